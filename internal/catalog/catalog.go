@@ -1,0 +1,60 @@
+// Package catalog is the interface through which tables are found. Its
+// subpackages implement it for directories and for each catalog service.
+package catalog
+
+import (
+	"context"
+
+	"icebergfs/internal/storage"
+)
+
+// A Name is the path to a namespace or a table, one level an element. Levels
+// are the catalog's own text, unescaped. The empty Name is the root.
+type Name []string
+
+// An Entry is a member of a namespace.
+type Entry struct {
+	Name    string
+	IsTable bool
+}
+
+// A Catalog finds tables and never changes them. A name that it does not hold
+// gives an error that matches fs.ErrNotExist. It is safe for concurrent use.
+type Catalog interface {
+	// List returns the namespaces and the Iceberg tables directly in a
+	// namespace, in no set order. It loads no table.
+	List(ctx context.Context, namespace Name) ([]Entry, error)
+
+	// Find tells what a name stands for without listing its neighbours, which
+	// the user may not be allowed to see. A table hides a namespace of its name.
+	Find(ctx context.Context, name Name) (Entry, error)
+
+	// Load returns a table's current state. Given the result of an earlier
+	// call, it returns that same pointer if nothing was committed since.
+	Load(ctx context.Context, name Name, previous *Table) (*Table, error)
+
+	Close() error
+}
+
+// A Table is one committed state of a table. It is immutable.
+type Table struct {
+	// Metadata is the text of the metadata file, unzipped.
+	Metadata []byte
+
+	// MetadataLocation is that file's URI. A REST catalog may leave it empty.
+	MetadataLocation string
+
+	// Dir is the directory that holds metadata/, for a table that was opened
+	// by path and so may have moved. It is empty for a catalog service.
+	Dir string
+
+	// Caveat says why this state may not be the committed one, if it was chosen
+	// without a catalog or a hint.
+	Caveat string
+
+	// Store reads the table's files, with its credentials and under --allow-path.
+	Store storage.Store
+
+	// Version is the catalog's own token for this state, such as an ETag.
+	Version string
+}

@@ -1,0 +1,117 @@
+// Package vfs describes a read-only tree whose operations take a context.
+// snapshotview builds such a tree; fusefs and the commands walk it.
+package vfs
+
+import (
+	"context"
+	"time"
+
+	"icebergfs/internal/storage"
+)
+
+// A Node is a Dir, a Link, a File or a Stream. Nodes are small and are made
+// anew by each lookup; what is costly lives in a cache. All are safe for
+// concurrent use, and a context covers one call only.
+type Node interface {
+	Attr(ctx context.Context) (Attr, error)
+}
+
+// Attr is what stat shows of a node.
+type Attr struct {
+	Size    int64
+	ModTime time.Time
+
+	// Immutable promises that this name will always mean this node, with the
+	// same contents or listing. The size may still grow at Open.
+	Immutable bool
+
+	// Identity, if set, tells this node from an earlier one at the same path,
+	// as a uuid does for a table that was dropped and made again.
+	Identity string
+}
+
+// A Dir may resolve names that it does not list.
+type Dir interface {
+	Node
+	Lookup(ctx context.Context, name string) (Node, error)
+	List(ctx context.Context) (Listing, error)
+}
+
+// A Listing is a directory's entries at one moment, in a fixed order.
+type Listing interface {
+	Len() int
+
+	// Entry is cheapest when called in order. It can fail only where a huge
+	// listing has to read again what the cache has dropped.
+	Entry(ctx context.Context, i int) (Entry, error)
+}
+
+// An Entry is a name in a Listing.
+type Entry struct {
+	Name string
+	Kind Kind
+}
+
+// A Kind is the type of an entry.
+type Kind uint8
+
+// The kinds of entry. A Stream counts as a file.
+const (
+	KindFile Kind = iota
+	KindDir
+	KindLink
+)
+
+// A Link is a symbolic link. Its target is relative, and may change between calls.
+type Link interface {
+	Node
+	Target(ctx context.Context) (string, error)
+}
+
+// A File has a size and can be read at any offset.
+type File interface {
+	Node
+
+	// Open returns contents that stay the same until Close. Their Size has the
+	// last word: it can differ from Attr's for a file that is not Immutable, and
+	// exceed it for one that is. They may be a storage.Descriptor.
+	Open(ctx context.Context) (storage.File, error)
+}
+
+// A Stream has size 0 and can be read only from start to end.
+type Stream interface {
+	Node
+	OpenStream(ctx context.Context) (StreamReader, error)
+}
+
+// A StreamReader is one pass over a Stream, for one goroutine at a time.
+type StreamReader interface {
+	// Read is io.Reader with a context. A cancelled call loses no bytes. Any
+	// other error is returned by every later call too.
+	Read(ctx context.Context, p []byte) (int, error)
+
+	// Close stops the work behind the stream.
+	Close() error
+}
+
+// An Explainer is a node that can show the funnel behind it.
+type Explainer interface {
+	Explain(ctx context.Context) (string, error)
+}
+
+// A Root is the top of a tree.
+type Root interface {
+	Dir
+
+	// Mounted tells the tree where it is mounted, and which of its directories
+	// (a path with no links in it, "." for itself) is shown there. It returns
+	// the directory to serve.
+	Mounted(ctx context.Context, mountPoint, subtree string) (Dir, error)
+
+	// Failed records a failed operation for errors.log, since the kernel passes
+	// on only an errno. It leaves out what is not worth a line.
+	Failed(operation, path string, err error)
+
+	// Counters returns the counters and gauges of stats.json.
+	Counters() map[string]int64
+}
