@@ -1,0 +1,30 @@
+package storage
+
+import "strings"
+
+// Scheme returns a URI's scheme in lower case, or "" for a bare path. A scheme
+// is followed by ":/", so the relative path "a:b" has none.
+func Scheme(uri string) string {
+	scheme, _, found := strings.Cut(uri, ":/")
+	if !found || strings.ContainsFunc(scheme, notInScheme) {
+		return ""
+	}
+	return strings.ToLower(scheme)
+}
+
+func notInScheme(r rune) bool {
+	isAlphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+	return !isAlphanumeric && r != '+' && r != '-'
+}
+
+// Redact returns a URI without the password that may stand before its host.
+func Redact(uri string) string {
+	scheme, rest, _ := strings.Cut(uri, "://")
+	// A secret key may hold slashes, so the host starts after the last @.
+	user, secret, _ := strings.Cut(rest, ":")
+	at := strings.LastIndex(secret, "@")
+	if at < 0 || strings.Contains(user, "/") {
+		return uri
+	}
+	return scheme + "://" + user + ":xxxxx" + secret[at:]
+}
