@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Installs what the tests need into .tools and runs them. Every step runs even
+# if an earlier one fails, and none is skipped for want of a tool.
+#
+#   scripts/test.sh [STAGE...]     with no argument, all three
+#
+#   lint          gofmt, go vet, golangci-lint, ruff, mypy, shellcheck
+#   unit          go test -race; needs only Go and a C compiler
+#   integration   real mounts, servers and readers; needs FUSE
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export CGO_ENABLED=0
+export AWS_EC2_METADATA_DISABLED=true AWS_REGION=us-east-1 SPARK_LOCAL_IP=127.0.0.1
+
+failed=()
+
+# step NAME COMMAND...
+step() {
+	local name=$1 start=$SECONDS
+	shift
+	echo "== $name"
+	if "$@"; then
+		echo "   ok, $((SECONDS - start)) s"
+	else
+		echo "   FAILED, $((SECONDS - start)) s"
+		failed+=("$name")
+	fi
+}
+
+# on_files PATTERN COMMAND... runs a command on the project's files of that name, if there are any.
+on_files() {
+	local pattern=$1
+	shift
+	find . \( -name '.?*' ! -name .ci -o -path ./dist \) -prune -o -type f -name "$pattern" -print0 | xargs -0 -r "$@"
+}
+
+formatted() {
+	local unformatted
+	unformatted=$(on_files '*.go' gofmt -l) || return
+	[[ ! $unformatted ]] || { echo "$unformatted" && return 1; }
+}
+
+fuse_works() {
+	[[ -r /dev/fuse && -w /dev/fuse ]] || { echo "cannot open /dev/fuse: load the fuse module, or give the container that device" && return 1; }
+}
+
+lint() {
+	scripts/tools.sh lint python
+	step gofmt formatted
+	step "go vet" go vet ./...
+	step "go vet, integration" go vet -tags integration ./...
+	step golangci-lint .tools/lint/bin/golangci-lint run --allow-serial-runners
+	step "golangci-lint, integration" .tools/lint/bin/golangci-lint run --allow-serial-runners --build-tags integration
+	step "ruff check" .tools/venv/bin/ruff check --quiet
+	step "ruff format" .tools/venv/bin/ruff format --quiet --check
+	step mypy .tools/venv/bin/mypy
+	step shellcheck on_files '*.sh' .tools/lint/bin/shellcheck -x .ci/run
+}
+
+unit() {
+	step "go test -race" env CGO_ENABLED=1 go test -race -timeout 20m ./...
+}
+
+integration() {
+	scripts/tools.sh
+	step FUSE fuse_works
+	# Go cannot tell that a server, a script or the mounted binary has changed, so nothing is cached.
+	step "go test -tags integration" go test -tags integration -count 1 -timeout 30m ./...
+}
+
+(($#)) || set -- lint unit integration
+for stage in "$@"; do
+	case $stage in
+	lint) lint ;;
+	unit) unit ;;
+	integration) integration ;;
+	*) echo "test.sh: no stage is named '$stage': they are lint, unit and integration" >&2 && exit 2 ;;
+	esac
+done
+
+if ((${#failed[@]})); then
+	printf 'FAILED: %s\n' "${failed[@]}"
+	exit 1
+fi
+echo "All passed."
