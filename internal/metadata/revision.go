@@ -1,0 +1,113 @@
+package metadata
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"icebergfs/internal/fault"
+	"icebergfs/internal/predicate"
+	"icebergfs/internal/schema"
+)
+
+// A Revision is a snapshot and the schema that it is read under.
+type Revision struct {
+	Snapshot *Snapshot // nil for the empty table
+	Schema   *schema.Schema
+}
+
+// Revision resolves "current", a snapshot id, a branch or a tag, followed by a
+// "^" for each step to a parent. Branches have the current schema, and the
+// others that of their snapshot.
+func (t *Table) Revision(text string) (Revision, error) {
+	name := text
+	if _, isRef := t.Refs[name]; !isRef {
+		name = strings.TrimRight(text, "^")
+	}
+	r, err := t.namedRevision(name)
+	for steps := len(text) - len(name); steps > 0 && err == nil; steps-- {
+		if r.Snapshot == nil || r.Snapshot.ParentID == nil {
+			return r, fault.NotFound("%q goes back past the first snapshot; leave the left side of a range empty to start from the empty table", text)
+		}
+		r, err = t.revisionByID(*r.Snapshot.ParentID)
+	}
+	return r, err
+}
+
+func (t *Table) namedRevision(name string) (Revision, error) {
+	if name == "current" {
+		return Revision{t.Current, t.Schema}, nil
+	}
+	id, err := strconv.ParseInt(name, 10, 64)
+	if _, isRef := t.Refs[name]; isRef && (err != nil || t.Snapshot(id) == nil) {
+		return t.RefRevision(name)
+	}
+	if err == nil {
+		return t.revisionByID(id)
+	}
+	names := append(slices.Sorted(maps.Keys(t.Refs)), "current")
+	return Revision{}, fault.NotFound("%q is not a snapshot id, a branch, a tag or current%s", name, predicate.Suggest(name, names))
+}
+
+// RefRevision resolves a branch or a tag that the table has.
+func (t *Table) RefRevision(name string) (Revision, error) {
+	ref := t.Refs[name]
+	r, err := t.revisionByID(ref.SnapshotID)
+	if !ref.IsTag() {
+		r.Schema = t.Schema
+	}
+	return r, err
+}
+
+func (t *Table) revisionByID(id int64) (Revision, error) {
+	if s := t.Snapshot(id); s != nil {
+		return Revision{s, t.SchemaOf(s)}, nil
+	}
+	if slices.ContainsFunc(t.Snapshots, func(s *Snapshot) bool { return s.ParentID != nil && *s.ParentID == id }) {
+		return Revision{}, fault.Stale("snapshot %d has expired; history.tsv lists those that remain", id)
+	}
+	return Revision{}, fault.NotFound("the table has no snapshot %d, or it has expired; history.tsv lists those that it has", id)
+}
+
+// Appends returns the commits after a, up to b, that appended files, the oldest
+// first. It fails if any other commit between them changed the rows. A nil
+// snapshot is the empty table.
+func (t *Table) Appends(a, b *Snapshot) ([]*Snapshot, error) {
+	commits, err := t.between(a, b)
+	if err != nil {
+		return nil, err
+	}
+	var appends []*Snapshot
+	for _, s := range commits {
+		switch operation := s.Summary()["operation"]; operation {
+		case "append":
+			appends = append(appends, s)
+		case "replace": // a compaction
+		default:
+			return nil, fault.Invalid("snapshot %d has the operation %q, so the range does more than append; use diff/ for it", s.ID, operation)
+		}
+	}
+	return appends, nil
+}
+
+func (t *Table) between(a, b *Snapshot) (commits []*Snapshot, _ error) {
+	s := b
+	for ; s != nil && s != a && len(commits) < len(t.Snapshots); s = t.Snapshot(*s.ParentID) {
+		if commits = append(commits, s); s.ParentID == nil {
+			s = nil
+			break
+		}
+	}
+	slices.Reverse(commits)
+	hitExpired := s == nil && len(commits) > 0 && commits[0].ParentID != nil
+	switch {
+	case hitExpired && (a == nil || a.Millis < commits[0].Millis):
+		return nil, fault.Stale("the history before snapshot %d has expired, so what was appended is not known; use diff/", commits[0].ID)
+	case s == a:
+		return commits, nil
+	case a == nil:
+		return nil, fault.Corrupt("the parents of snapshot %d run in a circle", b.ID)
+	}
+	return nil, fault.Invalid("snapshot %d is not an ancestor of the range's end; put the older one first, or use diff/", a.ID)
+}
