@@ -1,0 +1,144 @@
+package fusefs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"icebergfs/internal/fault"
+	"icebergfs/internal/storage"
+	"icebergfs/internal/vfs"
+)
+
+// A reader is the handle of a file or a stream.
+type reader interface {
+	handle
+
+	// read returns 0 only at the end.
+	read(ctx context.Context, p []byte, offset int64) (int, error)
+}
+
+func (f *fileSystem) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
+	if in.Flags&syscall.O_ACCMODE != syscall.O_RDONLY {
+		return fuse.EROFS
+	}
+	ctx, end := f.begin(interrupt, &in.InHeader)
+	defer end()
+	inode, node := f.inodes.get(in.NodeId)
+	var opened reader
+	var err error
+	if stream, ok := node.(vfs.Stream); ok {
+		opened, err = openStream(ctx, stream, f.caller(&in.InHeader), out)
+	} else {
+		opened, err = f.openFile(ctx, inode, node.(vfs.File), out)
+	}
+	if err != nil {
+		return f.failedOnContents(ctx, "open", inode, err)
+	}
+	out.OpenFlags |= fuse.FOPEN_NOFLUSH
+	out.Fh = f.handles.add(opened)
+	return fuse.OK
+}
+
+func (f *fileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
+	ctx, end := f.begin(interrupt, &in.InHeader)
+	defer end()
+	n, err := f.handles.get(in.Fh).(reader).read(ctx, buffer, int64(in.Offset))
+	if err != nil {
+		inode, _ := f.inodes.get(in.NodeId)
+		return nil, f.failedOnContents(ctx, "read", inode, err)
+	}
+	return fuse.ReadResultData(buffer[:n]), fuse.OK
+}
+
+// An openState is what the handles of one file's inode share.
+type openState struct {
+	size atomic.Int64 // of the contents last opened
+
+	mu      sync.Mutex
+	handles int
+	backing int32 // the kernel's id of the file that it reads by itself, or 0
+}
+
+// promise returns the size to tell the kernel. One that an open found
+// overrules the node's own.
+func (n *inode) promise(size int64) int64 {
+	n.promised.Store(size)
+	if state := n.opened.Load(); state != nil {
+		size = state.size.Load()
+		n.promised.Store(size)
+	}
+	return size
+}
+
+type fileHandle struct {
+	files    *fileSystem
+	contents storage.File
+	state    *openState
+}
+
+func (f *fileSystem) openFile(ctx context.Context, n *inode, file vfs.File, out *fuse.OpenOut) (reader, error) {
+	contents, err := file.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fresh := new(openState)
+	fresh.size.Store(contents.Size())
+	n.opened.CompareAndSwap(nil, fresh)
+	state := n.opened.Load()
+	state.size.Store(contents.Size())
+	if n.promised.Swap(contents.Size()) != contents.Size() {
+		// The kernel would stop reading at the old size. A negative offset drops attributes alone.
+		f.server.InodeNotify(n.id, -1, 0)
+	}
+
+	state.mu.Lock()
+	defer state.mu.Unlock()
+	// The kernel requires the handles of an inode to agree, so the first decides.
+	if state.handles++; state.handles == 1 && n.immutable {
+		state.backing = f.registerBacking(contents)
+	}
+	switch {
+	case state.backing != 0:
+		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, state.backing
+		f.passthroughOpens.Add(1)
+	case n.immutable:
+		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+	default:
+		out.OpenFlags = fuse.FOPEN_DIRECT_IO
+	}
+	return &fileHandle{f, contents, state}, nil
+}
+
+// read fails rather than return less than the size allows, since the kernel
+// takes a short read for the end of the file.
+func (h *fileHandle) read(ctx context.Context, p []byte, offset int64) (int, error) {
+	size := h.contents.Size()
+	if offset >= size {
+		return 0, nil
+	}
+	p = p[:min(int64(len(p)), size-offset)]
+	n, err := h.contents.ReadAt(ctx, p, offset)
+	switch {
+	case n == len(p) && (err == nil || errors.Is(err, io.EOF)):
+		return n, nil
+	case err == nil || errors.Is(err, io.EOF):
+		return 0, fault.Corrupt("the file ends at byte %d of %d", offset+int64(n), size)
+	}
+	return 0, err
+}
+
+func (h *fileHandle) release() {
+	h.contents.Close()
+	h.state.mu.Lock()
+	defer h.state.mu.Unlock()
+	if h.state.handles--; h.state.handles == 0 && h.state.backing != 0 {
+		h.files.unregisterBacking(h.state.backing)
+		h.state.backing = 0
+	}
+}

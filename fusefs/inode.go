@@ -1,0 +1,153 @@
+package fusefs
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+	"math"
+	"path"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/hanwen/go-fuse/v2/fuse"
+
+	"icebergfs/internal/vfs"
+)
+
+// An inode is a name that the kernel has looked up and not yet forgotten.
+type inode struct {
+	parent    *inode
+	name      string // at the root, the path of the mounted subtree
+	id        uint64 // the kernel's handle on it, valid for this mount only
+	number    uint64 // what stat shows, the same on every mount
+	seed      uint64 // number and identity, from which the children's numbers come
+	kind      vfs.Kind
+	immutable bool
+
+	promised atomic.Int64              // the size that the kernel was last told
+	opened   atomic.Pointer[openState] // nil until a file's first open
+
+	// Guarded by the table's lock.
+	node    vfs.Node // from the latest lookup
+	lookups uint64   // references that the kernel holds
+	used    uint64   // the table's clock at the latest lookup
+}
+
+// path is the inode's place in the tree.
+func (n *inode) path() string {
+	if n.parent == nil {
+		return n.name
+	}
+	return path.Join(n.parent.path(), n.name)
+}
+
+func (n *inode) pathInMount() string {
+	if n.parent == nil {
+		return "."
+	}
+	return path.Join(n.parent.pathInMount(), n.name)
+}
+
+// childNumber needs no lookup, so a listing shows the same number as stat.
+func (n *inode) childNumber(name string) uint64 {
+	return mix(n.seed, name)
+}
+
+// mix hashes to 63 bits, since some programs keep inode numbers signed, and
+// never to 0, which marks a deleted entry.
+func mix(seed uint64, text string) uint64 {
+	var buffer [128]byte
+	input := append(binary.LittleEndian.AppendUint64(buffer[:0], seed), text...)
+	return max(xxhash.Sum64(input)>>1, 1)
+}
+
+// An inodeTable holds the inodes that the kernel knows, by id. An id is a hash
+// of the parent and the name, so that one map serves lookups by either.
+type inodeTable struct {
+	limit    int
+	hashSeed maphash.Seed
+
+	mu    sync.RWMutex
+	byID  map[uint64]*inode
+	clock uint64 // counts lookups
+	swept uint64 // the clock at the latest call of oldest
+}
+
+func newInodeTable(top vfs.Dir, topPath string, attr vfs.Attr, limit int) *inodeTable {
+	number := mix(0, topPath)
+	root := &inode{
+		name: topPath, id: fuse.FUSE_ROOT_ID, number: number, seed: mix(number, attr.Identity),
+		kind: vfs.KindDir, immutable: attr.Immutable, node: top, lookups: math.MaxInt64, used: math.MaxUint64,
+	}
+	return &inodeTable{limit: limit, hashSeed: maphash.MakeSeed(), byID: map[uint64]*inode{root.id: root}}
+}
+
+// get returns an inode that the kernel holds a reference to, and its node.
+func (t *inodeTable) get(id uint64) (*inode, vfs.Node) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	n := t.byID[id]
+	return n, n.node
+}
+
+// remember counts a lookup, making the inode if need be, and reports whether it
+// is time to prune.
+func (t *inodeTable) remember(parent *inode, name string, node vfs.Node, attr vfs.Attr) (n *inode, full bool) {
+	number := parent.childNumber(name)
+	seed := mix(number, attr.Identity)
+	kind := vfs.KindOf(node)
+	// The shift keeps clear of the ids that go-fuse and the kernel reserve.
+	id := maphash.Comparable(t.hashSeed, [2]uint64{parent.id, seed})>>2 + fuse.FUSE_ROOT_ID + 1
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for n = t.byID[id]; n != nil; n = t.byID[id] {
+		same := n.parent == parent && n.name == name && n.seed == seed && n.kind == kind && n.immutable == attr.Immutable
+		// A changing file's inode stays with whoever opened it, so that fstat
+		// goes on describing the contents that they read.
+		if same && (n.immutable || n.opened.Load() == nil) {
+			break
+		}
+		id++
+	}
+	if n == nil {
+		n = &inode{parent: parent, name: name, id: id, number: number, seed: seed, kind: kind, immutable: attr.Immutable}
+		t.byID[id] = n
+	}
+	t.clock++
+	n.node, n.used = node, t.clock
+	n.lookups++
+	// Waiting for the clock keeps inodes in use from causing a sweep per lookup.
+	return n, len(t.byID) > t.limit && t.clock-t.swept > uint64(t.limit/4)
+}
+
+func (t *inodeTable) forget(id, lookups uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n := t.byID[id]; n != nil {
+		if n.lookups -= min(lookups, n.lookups); n.lookups == 0 {
+			delete(t.byID, id)
+		}
+	}
+}
+
+// oldest returns all but the inodes of the latest lookups, which number half the limit.
+func (t *inodeTable) oldest() []*inode {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.swept = t.clock
+	cutoff := t.clock - min(t.clock, uint64(t.limit/2))
+	var old []*inode
+	for _, n := range t.byID {
+		if n.used <= cutoff {
+			old = append(old, n)
+		}
+	}
+	return old
+}
+
+func (t *inodeTable) len() int {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return len(t.byID)
+}
