@@ -18,6 +18,7 @@ import (
 
 	"icebergfs/internal/fault"
 	"icebergfs/internal/metrics"
+	"icebergfs/internal/storage/disk"
 )
 
 const (
@@ -53,6 +54,7 @@ type Cache struct {
 	maxMemory int64
 	values    *values
 	blobs     *blobs
+	kept      *disk.Store // nil without a Dir
 	working   *semaphore.Weighted
 	loads     flights
 	builds    flights
@@ -69,10 +71,15 @@ func New(options Options) (*Cache, error) {
 	maxDiskSize := cmp.Or(options.MaxDiskSize, defaultMaxDiskSize)
 
 	var err error
+	if options.Dir != "" {
+		if c.kept, err = disk.Open(options.Dir, maxDiskSize, &c.counters); err != nil {
+			return nil, err
+		}
+	}
 	if c.values, err = newValues(c.share(valuesShare), &c.counters); err != nil {
 		return nil, err
 	}
-	c.blobs = newBlobs(c.share(builtShare), &spill{dir: options.Dir, limit: maxDiskSize}, &c.counters)
+	c.blobs = newBlobs(c.share(builtShare), &spill{dir: options.Dir, limit: maxDiskSize, lender: c.kept}, &c.counters)
 	c.working = semaphore.NewWeighted(c.share(workingShare))
 	ctx, stop := context.WithCancel(context.Background())
 	c.loads.ctx, c.builds.ctx, c.stop = ctx, ctx, stop
@@ -154,6 +161,19 @@ func (c *Cache) Capacity() int64 { return c.values.capacity }
 
 // BlockCapacity is the memory that blocks of remote files may fill, read-ahead included.
 func (c *Cache) BlockCapacity() int64 { return c.share(blocksShare) }
+
+// Disk returns the blocks that are kept from one run to the next, or nil if
+// there is no Dir. A block is at most 64 KiB.
+func (c *Cache) Disk() interface {
+	Get(key string, index int64, p []byte) (n int, ok bool)
+	Put(key string, index int64, data []byte)
+	Delete(key string)
+} {
+	if c.kept == nil {
+		return nil
+	}
+	return c.kept
+}
 
 // Counters returns the figures that docs/cache.md lists.
 func (c *Cache) Counters() map[string]int64 {

@@ -8,16 +8,17 @@ import (
 	"sync"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
 
 	"icebergfs/internal/fault"
+	"icebergfs/internal/storage/disk"
 )
 
 // A spill is one file of page-sized slots. The file is made on first use and
 // has no name, so no other user can open it and no crash can leave it behind.
 type spill struct {
-	dir   string // os.TempDir if empty
-	limit int64
+	dir    string // os.TempDir if empty
+	limit  int64
+	lender *disk.Store // shares the limit, and gives way; may be nil
 
 	mu     sync.Mutex
 	file   *os.File
@@ -30,11 +31,18 @@ func (s *spill) write(data []byte) (slot int64, err error) {
 	if slot, err = s.allocate(); err != nil {
 		return 0, err
 	}
+	s.borrow()
 	if _, err := s.file.WriteAt(data, slot*pageSize); err != nil {
 		s.free(slot)
 		return 0, s.unwritable(err)
 	}
 	return slot, nil
+}
+
+func (s *spill) borrow() {
+	if s.lender != nil {
+		s.lender.Lend(s.size())
+	}
 }
 
 func (s *spill) unwritable(cause error) error {
@@ -78,6 +86,7 @@ func (s *spill) read(p []byte, slot, offset int64) error {
 }
 
 func (s *spill) free(slot int64) {
+	defer s.borrow()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
@@ -92,11 +101,10 @@ func (s *spill) size() int64 {
 	return (s.slots - int64(len(s.unused))) * pageSize
 }
 
-// crowdsDisk reports whether the disk is so full that the file should grow
-// only for blobs in use.
+// crowdsDisk reports whether the file should grow only for blobs in use: the
+// disk is nearly full, or the file has half of a limit that it shares.
 func (s *spill) crowdsDisk() bool {
-	var stat unix.Statfs_t
-	return unix.Statfs(s.directory(), &stat) == nil && stat.Bavail < stat.Blocks/20
+	return s.lender != nil && s.size() >= s.limit/2 || disk.Spare(s.directory()) < pageSize
 }
 
 func (s *spill) close() error {

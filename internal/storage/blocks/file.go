@@ -1,0 +1,180 @@
+package blocks
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"syscall"
+
+	"icebergfs/internal/fault"
+	"icebergfs/internal/storage"
+	"icebergfs/internal/storage/remote"
+)
+
+// A long range is split into requests that run at once, each within these sizes.
+const (
+	minRequest = 1 << 20
+	maxRequest = 8 << 20
+)
+
+type file struct {
+	*store
+	*object
+	uri     string
+	streams streams
+}
+
+func (f *file) Size() int64 { return f.size }
+
+func (f *file) Close() error {
+	f.streams.close(f.pool)
+	return nil
+}
+
+// ReadAt pins one block at a time, so readers never hold what each other waits for.
+func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) {
+	p, atEnd := storage.Clip(p, offset, f.size)
+	done := 0
+	for done < len(p) {
+		// A very long read goes in steps, lest it evict its own blocks.
+		end := offset + min(int64(len(p)-done), f.pool.share())
+		from, to := f.streams.advance(f, offset, end)
+		if from <= end {
+			f.prefetch(offset, max(to, end))
+		} else {
+			f.prefetch(offset, end)
+			f.prefetch(from, to)
+		}
+		for offset < end {
+			n, err := f.copyBlock(ctx, p[done:][:end-offset], offset)
+			if err != nil {
+				return done, err
+			}
+			done += n
+			offset += int64(n)
+		}
+	}
+	return done, atEnd
+}
+
+func (f *file) copyBlock(ctx context.Context, p []byte, offset int64) (int, error) {
+	b, err := f.pinBlock(ctx, offset/remote.BlockSize)
+	if err != nil {
+		return 0, err
+	}
+	defer f.pool.unpin(b)
+	select {
+	case <-b.ready:
+		f.pool.hits.Add(1)
+	default:
+		f.pool.misses.Add(1)
+		select {
+		case <-b.ready:
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+	if b.err != nil {
+		return 0, b.err
+	}
+	return copy(p, b.data[offset%remote.BlockSize:]), nil
+}
+
+// pinBlock returns a block that is ready or on its way, waiting for a buffer if it must.
+func (f *file) pinBlock(ctx context.Context, index int64) (*block, error) {
+	p := f.pool
+	for {
+		p.mu.Lock()
+		b := p.blocks[blockKey{f.key, index}]
+		if b == nil && p.ctx.Err() == nil {
+			if b = p.add(f.object, index); b != nil {
+				f.start([]*block{b})
+			}
+		}
+		if b != nil {
+			p.pin(b)
+			p.mu.Unlock()
+			return b, nil
+		}
+		if p.freed == nil {
+			p.freed = make(chan struct{})
+		}
+		freed := p.freed
+		p.mu.Unlock()
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-p.ctx.Done():
+			return nil, fs.ErrClosed
+		}
+	}
+}
+
+// prefetch starts to fetch the missing blocks of a range, as far as there are buffers.
+func (f *file) prefetch(from, to int64) {
+	p := f.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	longest := int(min(max((to-from)/2, minRequest), maxRequest) / remote.BlockSize)
+	var run []*block
+	for index := from / remote.BlockSize; index*remote.BlockSize < to && p.ctx.Err() == nil; index++ {
+		if held := p.blocks[blockKey{f.key, index}]; held != nil {
+			if held.unpinned != nil {
+				p.unpinned.MoveToBack(held.unpinned)
+			}
+			f.start(run)
+			run = nil
+			continue
+		}
+		b := p.add(f.object, index)
+		if b == nil {
+			break
+		}
+		if run = append(run, b); len(run) > longest {
+			f.start(run)
+			run = nil
+		}
+	}
+	f.start(run)
+}
+
+// start fetches adjacent blocks in one request. It needs the pool's lock.
+func (f *file) start(run []*block) {
+	if len(run) == 0 {
+		return
+	}
+	f.pool.fetches.Go(func() {
+		filled, err := f.fetch(run)
+		if errors.Is(err, syscall.ESTALE) {
+			f.pool.generation.Add(1)
+		}
+		for _, b := range run[filled:] {
+			f.pool.finish(b, err)
+		}
+	})
+}
+
+// fetch finishes each block as it arrives, but for the last: that one waits
+// until the request has been closed and accounted for.
+func (f *file) fetch(run []*block) (filled int, err error) {
+	defer fault.Recover(&err)
+	offset := run[0].key.index * remote.BlockSize
+	length := min(int64(len(run))*remote.BlockSize, f.size-offset)
+	response, err := f.backend.Get(f.pool.ctx, remote.Request{URI: f.uri, Offset: offset, Length: length, Size: f.size, Version: f.version})
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	for ; ; filled++ {
+		_, err := io.ReadFull(response.Body, run[filled].data)
+		if !response.Cached {
+			f.onDisk.Store(false)
+		}
+		if err != nil || filled == len(run)-1 {
+			return filled, err
+		}
+		f.pool.finish(run[filled], nil)
+	}
+}

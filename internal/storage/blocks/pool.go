@@ -1,0 +1,156 @@
+package blocks
+
+import (
+	"container/list"
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"icebergfs/internal/memo"
+	"icebergfs/internal/metrics"
+	"icebergfs/internal/storage/remote"
+)
+
+// A Pool is the memory that all open files share. It is safe for concurrent use.
+type Pool struct {
+	capacity     int // in blocks
+	objects      memo.Cache
+	generation   atomic.Int64 // is in the keys of objects, and moves when one is found replaced
+	readingAhead atomic.Int64 // open files
+	hits, misses *atomic.Int64
+
+	ctx     context.Context // of fetches, which outlive the read that starts them
+	stop    context.CancelFunc
+	fetches sync.WaitGroup
+
+	mu       sync.Mutex
+	blocks   map[blockKey]*block
+	unpinned list.List // of *block, the next to be evicted first
+	buffers  int
+	freed    chan struct{} // if not nil, is closed when a block is next unpinned
+}
+
+type blockKey struct {
+	object string
+	index  int64
+}
+
+// A block is pinned by its fetch and by each reader that waits for or copies it.
+type block struct {
+	key   blockKey
+	data  []byte
+	ready chan struct{} // closed once data or err is set
+	err   error
+
+	// Guarded by Pool.mu.
+	pins     int
+	unpinned *list.Element
+}
+
+// NewPool returns a pool of that many bytes. It keeps sizes and versions in objects.
+func NewPool(bytes int64, objects memo.Cache, counters *metrics.Set) *Pool {
+	p := &Pool{
+		capacity: int(max(bytes/remote.BlockSize, 4)),
+		objects:  objects,
+		hits:     counters.Counter("block_hits"),
+		misses:   counters.Counter("block_misses"),
+		blocks:   map[blockKey]*block{},
+	}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	return p
+}
+
+// Close ends the fetches in flight.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.stop()
+	p.mu.Unlock()
+	p.fetches.Wait()
+}
+
+// add enters an empty block, pinned for whoever fills it. It returns nil if
+// every buffer is pinned. It needs p.mu.
+func (p *Pool) add(o *object, index int64) *block {
+	var buffer []byte
+	switch oldest := p.unpinned.Front(); {
+	case p.buffers < p.capacity:
+		p.buffers++
+		buffer = make([]byte, remote.BlockSize)
+	case oldest != nil:
+		evicted := p.unpinned.Remove(oldest).(*block)
+		p.forget(evicted)
+		buffer = evicted.data
+	default:
+		return nil
+	}
+	length := min(remote.BlockSize, o.size-index*remote.BlockSize)
+	b := &block{key: blockKey{o.key, index}, data: buffer[:length], ready: make(chan struct{}), pins: 1}
+	p.blocks[b.key] = b
+	return b
+}
+
+// forget needs p.mu.
+func (p *Pool) forget(b *block) {
+	if p.blocks[b.key] == b {
+		delete(p.blocks, b.key)
+	}
+}
+
+// pin needs p.mu.
+func (p *Pool) pin(b *block) {
+	if b.pins++; b.unpinned != nil {
+		p.unpinned.Remove(b.unpinned)
+		b.unpinned = nil
+	}
+}
+
+func (p *Pool) unpin(b *block) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if b.pins--; b.pins > 0 {
+		return
+	}
+	if b.err != nil {
+		b.unpinned = p.unpinned.PushFront(b)
+	} else {
+		b.unpinned = p.unpinned.PushBack(b)
+	}
+	if p.freed != nil {
+		close(p.freed)
+		p.freed = nil
+	}
+}
+
+// finish hands a block to its readers. A failed one is fetched anew by the next.
+func (p *Pool) finish(b *block, err error) {
+	if err != nil {
+		p.mu.Lock()
+		b.err = err
+		p.forget(b)
+		p.mu.Unlock()
+	}
+	close(b.ready)
+	p.unpin(b)
+}
+
+// offer keeps bytes that were fetched by other means, if there is room.
+func (p *Pool) offer(o *object, index int64, data []byte) {
+	for ; len(data) > 0; index, data = index+1, data[min(len(data), remote.BlockSize):] {
+		var b *block
+		p.mu.Lock()
+		if p.blocks[blockKey{o.key, index}] == nil {
+			b = p.add(o, index)
+		}
+		p.mu.Unlock()
+		if b != nil {
+			copy(b.data, data)
+			p.finish(b, nil)
+		}
+	}
+}
+
+// share is the most that one file may have fetched and not yet read. Blocks
+// already read pass through the pool as fast, so it is well under half.
+func (p *Pool) share() int64 {
+	return max(int64(p.capacity)/3/max(p.readingAhead.Load(), 1), 1) * remote.BlockSize
+}

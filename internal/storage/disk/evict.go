@@ -1,0 +1,162 @@
+package disk
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// The ledger is a file that holds the bytes in use, and that sum's complement
+// as a check. Processes take turns at it by flock. It may count too much, as
+// after a crash; each sweep sets it right.
+const ledgerName = "ledger"
+
+const (
+	// lockPatience is short because the other mount may have been stopped.
+	lockPatience = 500 * time.Millisecond
+
+	// The disk is left this free, or a twentieth of it if that is less.
+	spareBytes = 1 << 30
+
+	unprovenLife = 24 * time.Hour
+	provenLife   = 7 * 24 * time.Hour
+)
+
+var errNoRoom = errors.New("no room")
+
+func onDisk(bytes int64) int64 { return (bytes + 4095) &^ 4095 }
+
+// Lend gives that much of the limit to the spill file, in place of the last loan.
+func (s *Store) Lend(bytes int64) {
+	s.mu.Lock()
+	grew := bytes > s.lent
+	s.lent = bytes
+	s.mu.Unlock()
+	if grew {
+		_ = s.charge(0) // the spill file has its own bound, and goes ahead in any case
+	}
+}
+
+// charge enters bytes in the ledger, evicting first if they would not fit.
+func (s *Store) charge(bytes int64) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ledger, err := s.lockLedger()
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+
+	var record [16]byte
+	_, err = ledger.ReadAt(record[:], 0)
+	used := int64(binary.LittleEndian.Uint64(record[:]))
+	known := err == nil && used >= 0 && ^used == int64(binary.LittleEndian.Uint64(record[8:]))
+	if !known {
+		used = s.sweep(s.limit)
+	}
+	room := min(s.limit-s.lent, used+Spare(s.dir))
+	if used+bytes > room && used > 0 {
+		used = s.sweep(room - room/10 - bytes)
+	}
+	fits := used+bytes <= room
+	if fits {
+		used += bytes
+	}
+	binary.LittleEndian.PutUint64(record[:], uint64(used))
+	binary.LittleEndian.PutUint64(record[8:], uint64(^used))
+	if _, err := ledger.WriteAt(record[:], 0); err != nil || fits {
+		return err
+	}
+	return errNoRoom
+}
+
+func (s *Store) lockLedger() (*os.File, error) {
+	if time.Now().Before(s.lockedOutUntil) {
+		return nil, syscall.EWOULDBLOCK
+	}
+	ledger, err := s.create(filepath.Join(s.dir, ledgerName))
+	if err != nil {
+		return nil, err
+	}
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		if err = unix.Flock(int(ledger.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+			return ledger, nil
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) || time.Since(start) > lockPatience {
+			s.lockedOutUntil = time.Now().Add(10 * lockPatience)
+			ledger.Close()
+			return nil, err
+		}
+	}
+}
+
+// Spare returns how much more may be written under dir without crowding its
+// disk. It is negative if the disk is crowded already.
+func Spare(dir string) int64 {
+	var stat unix.Statfs_t
+	if unix.Statfs(dir, &stat) != nil || stat.Blocks == 0 {
+		return 1 << 60
+	}
+	blockSize := int64(stat.Bsize) //nolint:unconvert // not on every system
+	return int64(stat.Bavail)*blockSize - min(int64(stat.Blocks)/20*blockSize, spareBytes)
+}
+
+type segmentInfo struct {
+	path string
+	size int64
+	rank int   // lower goes sooner
+	turn int64 // within a rank, lower goes sooner
+}
+
+// sweep evicts until no more than target bytes are in use, and returns how many are.
+func (s *Store) sweep(target int64) (used int64) {
+	var segments []segmentInfo
+	now := time.Now()
+	_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name() != ledgerName {
+			if info, err := entry.Info(); err == nil {
+				segments = append(segments, rank(path, info, now))
+				used += segments[len(segments)-1].size
+			}
+		}
+		return nil // the directory may be cleared at any time
+	})
+	slices.SortFunc(segments, func(a, b segmentInfo) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.turn, b.turn))
+	})
+	for _, segment := range segments {
+		if used <= target {
+			break
+		}
+		if os.Remove(segment.path) == nil {
+			used -= segment.size
+			s.evictions.Add(1)
+		}
+	}
+	return used
+}
+
+// rank puts first what has long been idle, then what was never read back, the
+// newest first. So a scan larger than the cache replaces only its own end, and
+// its next pass finds its beginning.
+func rank(path string, info fs.FileInfo, now time.Time) segmentInfo {
+	idle := now.Sub(info.ModTime())
+	segment := segmentInfo{path: path, size: info.Sys().(*syscall.Stat_t).Blocks * 512, turn: -int64(idle)}
+	switch proven := info.Mode() == provenMode; {
+	case idle > provenLife || idle > unprovenLife && !proven:
+		segment.rank = 0
+	case !proven:
+		segment.rank, segment.turn = 1, int64(idle)
+	default:
+		segment.rank = 2
+	}
+	return segment
+}
