@@ -73,6 +73,14 @@ func (f *File) Size() int64 { return f.stored.Size() }
 // BytesRead returns how much has been asked of storage so far.
 func (f *File) BytesRead() int64 { return f.stored.bytes.Load() }
 
+// PagesRead returns how many pages have been decoded so far, in a format that has them.
+func (f *File) PagesRead() int64 {
+	if paged, ok := f.File.(interface{ PagesRead() int64 }); ok {
+		return paged.PagesRead()
+	}
+	return 0
+}
+
 // Close releases the file. Nothing was written, so no failure matters.
 func (f *File) Close() { _ = f.stored.Close() }
 

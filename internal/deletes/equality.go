@@ -31,8 +31,7 @@ func loadEquality(ctx context.Context, table *scan.Table, file *scan.File, data 
 		if err != nil {
 			return nil, err
 		}
-		test := &equalityTest{key: key}
-		test.source = evolve.Source{Name: file.Path, Fields: data.Fields(), Mapping: table.NameMapping, Constants: file.Constants}
+		test := &equalityTest{key: key, source: evolve.SourceOf(table, file, data)}
 		if test.matches, err = test.source.Match(key.fields); err != nil {
 			return nil, err
 		}

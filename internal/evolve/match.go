@@ -8,6 +8,7 @@ import (
 
 	"icebergfs/internal/column"
 	"icebergfs/internal/fault"
+	"icebergfs/internal/scan"
 	"icebergfs/internal/schema"
 )
 
@@ -37,6 +38,11 @@ type Source struct {
 	Fields    []schema.Field         // the file's own
 	Mapping   []schema.MappedField   // the table's name mapping
 	Constants map[int32]schema.Value // identity partition values by field id
+}
+
+// SourceOf describes one of a table's data files, which is open as data.
+func SourceOf(table *scan.Table, file *scan.File, data column.File) Source {
+	return Source{Name: file.Path, Fields: data.Fields(), Mapping: table.NameMapping, Constants: file.Constants}
 }
 
 // Match finds each of the view's fields in the file. A field that the file does
