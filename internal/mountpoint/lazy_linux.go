@@ -1,0 +1,5 @@
+package mountpoint
+
+import "golang.org/x/sys/unix"
+
+const lazyFlag = unix.MNT_DETACH

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package mountpoint
+
+import "golang.org/x/sys/unix"
+
+const lazyFlag = unix.MNT_FORCE
