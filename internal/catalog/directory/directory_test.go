@@ -196,7 +196,7 @@ type watched struct {
 }
 
 func (w *watched) ReadFresh(ctx context.Context, uri string, limit int64) ([]byte, error) {
-	if !strings.HasSuffix(uri, hintName) {
+	if limit == catalog.MaxMetadataSize {
 		w.reads.Add(1)
 	}
 	return w.Store.ReadFresh(ctx, uri, limit)

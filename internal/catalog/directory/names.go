@@ -9,10 +9,13 @@ import (
 	"icebergfs/internal/storage"
 )
 
-const hintName = "version-hint.text"
+const (
+	hintName    = "version-hint.text"
+	plainSuffix = ".metadata.json"
+)
 
 // suffixes are the endings of a metadata file's name. One that ends another comes after it.
-var suffixes = []string{".gz.metadata.json", ".gzip.metadata.json", ".metadata.json.gz", ".metadata.json"}
+var suffixes = []string{".gz.metadata.json", ".gzip.metadata.json", ".metadata.json.gz", plainSuffix}
 
 // A naming is one way of naming metadata files. Numbers compare only within one.
 type naming int

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"icebergfs/internal/catalog"
@@ -52,11 +53,10 @@ func (p *place) load(ctx context.Context, previous *catalog.Table) (*catalog.Tab
 
 func (p *place) current(ctx context.Context, previous *catalog.Table) (*catalog.Table, error) {
 	if p.pinned != "" {
-		file, err := p.store.Stat(ctx, join(p.metadataDir, p.pinned))
+		file, err := p.stat(ctx, p.pinned)
 		if err != nil {
 			return nil, err
 		}
-		file.Name = p.pinned
 		return p.read(ctx, file, "", previous)
 	}
 
@@ -66,7 +66,7 @@ func (p *place) current(ctx context.Context, previous *catalog.Table) (*catalog.
 	}
 	stem := parseHint(hint)
 	if naming, number := parseStem(stem); naming == renamed {
-		file, caveat, err := p.probe(ctx, number)
+		file, caveat, err := p.probe(ctx, number, previous)
 		if err == nil {
 			return p.read(ctx, file, caveat, previous)
 		}
@@ -74,7 +74,7 @@ func (p *place) current(ctx context.Context, previous *catalog.Table) (*catalog.
 			return nil, err
 		}
 	} else if stem != "" {
-		file, err := p.find(ctx, stem)
+		file, err := p.find(ctx, stem, previous)
 		if err == nil {
 			return p.readHinted(ctx, file, previous)
 		}
@@ -86,45 +86,66 @@ func (p *place) current(ctx context.Context, previous *catalog.Table) (*catalog.
 }
 
 // probe walks on from a numeric hint, which lags when a writer fails to update it.
-func (p *place) probe(ctx context.Context, number uint64) (file storage.Entry, caveat string, err error) {
-	file, err = p.find(ctx, renamedStem(number))
+func (p *place) probe(ctx context.Context, number uint64, previous *catalog.Table) (file storage.Entry, caveat string, err error) {
+	file, err = p.find(ctx, renamedStem(number), previous)
 	for err == nil {
 		number++
-		next, err := p.find(ctx, renamedStem(number))
-		switch {
+		var next string
+		switch next, err = p.spell(ctx, renamedStem(number)); {
+		case err == nil:
+			file, err = p.stat(ctx, next)
 		case isAbsent(err):
 			return file, "", nil
 		case errors.Is(err, fs.ErrPermission): // S3's answer for a missing key, without the right to list
 			return file, fmt.Sprintf("%s may lag: storage refused to say whether version %d exists", hintName, number), nil
-		case err != nil:
-			return file, "", err
 		}
-		file = next
 	}
 	return file, "", err
 }
 
-// find looks for a stem under all its suffixes at once, to pay for one round trip.
-func (p *place) find(ctx context.Context, stem string) (storage.Entry, error) {
-	files, errs := make([]storage.Entry, len(suffixes)), make([]error, len(suffixes))
+// find describes the metadata file with a stem, trying its likeliest name first.
+func (p *place) find(ctx context.Context, stem string, previous *catalog.Table) (storage.Entry, error) {
+	name := stem + plainSuffix
+	if previous != nil {
+		_, last := split(previous.MetadataLocation)
+		if lastStem, found := cutSuffix(last); found {
+			name = stem + last[len(lastStem):]
+		}
+	}
+	file, err := p.stat(ctx, name)
+	if !isAbsent(err) && !errors.Is(err, fs.ErrPermission) {
+		return file, err
+	}
+	if name, err = p.spell(ctx, stem); err != nil {
+		return file, err
+	}
+	return p.stat(ctx, name)
+}
+
+// spell returns the name under which a stem exists, trying all in one round trip.
+// It reads with a limit of nothing, since Stat would look for a directory too.
+func (p *place) spell(ctx context.Context, stem string) (name string, err error) {
+	errs := make([]error, len(suffixes))
 	var group sync.WaitGroup
 	for i, suffix := range suffixes {
-		group.Go(func() {
-			files[i], errs[i] = p.store.Stat(ctx, join(p.metadataDir, stem+suffix))
-			files[i].Name = stem + suffix
-		})
+		group.Go(func() { _, errs[i] = p.store.ReadFresh(ctx, join(p.metadataDir, stem+suffix), 0) })
 	}
 	group.Wait()
-	var worst error
-	for i := len(files) - 1; i >= 0; i-- {
-		if errs[i] == nil {
-			return files[i], nil
+	for i, suffix := range slices.Backward(suffixes) {
+		if errs[i] == nil || errors.Is(errs[i], fault.ErrCorrupt) {
+			return stem + suffix, nil
 		}
-		if worst == nil || isAbsent(worst) {
-			worst = errs[i]
+		if err == nil || isAbsent(err) {
+			err = errs[i]
 		}
 	}
-	return storage.Entry{}, worst
+	return "", err
+}
+
+func (p *place) stat(ctx context.Context, name string) (storage.Entry, error) {
+	file, err := p.store.Stat(ctx, join(p.metadataDir, name))
+	file.Name = name
+	return file, err
 }
 
 // readHinted obeys a hint that names a file. Catalogs do not keep such a hint

@@ -1,0 +1,132 @@
+package hive
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"icebergfs/internal/fault"
+	"icebergfs/internal/metrics"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	callTimeout = time.Minute
+	rounds      = 3 // over all the addresses
+	backoff     = 200 * time.Millisecond
+
+	unknownMethod = 1 // a type of Thrift's TApplicationException
+)
+
+var errUnknownMethod = errors.New("the metastore lacks the call")
+
+// A thrown is an exception that a call declares. Its field id tells which.
+type thrown struct {
+	id      int16
+	message string
+}
+
+func (e thrown) Error() string { return fmt.Sprintf("the Hive Metastore says: %.400q", e.message) }
+
+func isThrown(err error, id int16) bool {
+	e, ok := errors.AsType[thrown](err)
+	return ok && e.id == id
+}
+
+// A client calls the first of several metastores that answers. Each call has
+// its own connection, since an idle one ties up one of the server's threads.
+type client struct {
+	addresses []string
+	preferred atomic.Int32 // the index that last answered
+	identity  args         // for set_ugi, if any
+	metrics   *metrics.Set
+}
+
+// call returns a record whose field 0 is the result.
+func (c *client) call(ctx context.Context, method string, a ...any) (record, error) {
+	start, first := time.Now(), int(c.preferred.Load())
+	for attempt := 0; ; attempt++ {
+		index := (first + attempt) % len(c.addresses)
+		c.metrics.Counter("catalog_requests").Add(1)
+		reply, err := c.callAt(ctx, c.addresses[index], method, a)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if !errors.Is(err, fault.ErrTransient) {
+			c.preferred.Store(int32(index))
+			return reply, err
+		}
+		if tried := attempt + 1; tried%len(c.addresses) == 0 {
+			if tried == rounds*len(c.addresses) || time.Since(start) > callTimeout {
+				return nil, err
+			}
+			select {
+			case <-time.After(backoff):
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+		c.metrics.Counter("catalog_retries").Add(1)
+	}
+}
+
+func (c *client) callAt(ctx context.Context, address, method string, a args) (record, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, fault.Transient("cannot reach the Hive Metastore at %s: %v", address, err)
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+
+	replies := bufio.NewReader(conn)
+	if c.identity != nil {
+		if _, err := exchange(conn, replies, "set_ugi", c.identity); err != nil {
+			return nil, describe(address, err)
+		}
+	}
+	reply, err := exchange(conn, replies, method, a)
+	if err != nil {
+		return nil, describe(address, err)
+	}
+	return reply, nil
+}
+
+func exchange(w io.Writer, r *bufio.Reader, method string, a args) (record, error) {
+	if _, err := w.Write(appendCall(nil, method, a)); err != nil {
+		return nil, err
+	}
+	reply, isException, err := readReply(r)
+	switch {
+	case err != nil:
+		return nil, err
+	case isException && field[int64](reply, 2) == unknownMethod:
+		return nil, fmt.Errorf("%w %s", errUnknownMethod, method)
+	case isException:
+		return nil, thrown{message: field[string](reply, 1)}
+	case reply[0] != nil:
+		return reply, nil
+	}
+	for id := range reply {
+		return nil, thrown{id, field[string](field[record](reply, id), 1)}
+	}
+	return nil, fmt.Errorf("%w: it has no result", errProtocol)
+}
+
+func describe(address string, err error) error {
+	const secured = "If it asks for Kerberos (SASL), TLS or framed transport, icebergfs does not speak those"
+	_, isDeclared := errors.AsType[thrown](err)
+	switch {
+	case isDeclared || errors.Is(err, errUnknownMethod):
+		return err
+	case errors.Is(err, errProtocol):
+		return fault.Unsupported("thrift://%s: %v. %s", address, err, secured)
+	}
+	return fault.Transient("the Hive Metastore at %s did not answer: %v. %s", address, err, secured)
+}

@@ -1,0 +1,156 @@
+// Package webapi makes the HTTP calls of the REST and Glue catalogs: bounded,
+// retried, signed where AWS asks for it, and with no secret in any error.
+package webapi
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"icebergfs/internal/catalog"
+	"icebergfs/internal/fault"
+	"icebergfs/internal/metrics"
+)
+
+const (
+	attempts     = 4
+	firstBackoff = 100 * time.Millisecond
+	patience     = 20 * time.Second // for a response to begin, and for starting another attempt
+	callTimeout  = 5 * time.Minute  // for a whole response
+)
+
+// A Client is safe for concurrent use.
+type Client struct {
+	http    *http.Client
+	metrics *metrics.Set
+	secrets []string
+}
+
+// New returns a Client that keeps secrets out of what servers say. A nil tlsConfig is the default.
+func New(tlsConfig *tls.Config, secrets []string, counters *metrics.Set) *Client {
+	return &Client{metrics: counters, secrets: secrets, http: &http.Client{
+		Timeout: callTimeout,
+		Transport: &http.Transport{
+			Proxy:                 http.ProxyFromEnvironment,
+			DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
+			TLSClientConfig:       tlsConfig,
+			TLSHandshakeTimeout:   10 * time.Second,
+			ResponseHeaderTimeout: patience,
+			IdleConnTimeout:       time.Minute,
+			MaxIdleConnsPerHost:   16,
+			MaxConnsPerHost:       64,
+		},
+		// Headers and bodies hold secrets, which are for the configured server alone.
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if len(via) > 5 || next.URL.Host != via[0].URL.Host || next.URL.Scheme != via[0].URL.Scheme {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}}
+}
+
+// Close ends idle connections.
+func (c *Client) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}
+
+// A Request is a call that may safely be made more than once.
+type Request struct {
+	Method, URL string
+	Header      http.Header
+	Body        []byte
+	Signer      *Signer // may be nil
+}
+
+// Do returns the last response, whatever its status, or an error if none came.
+func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
+	start := time.Now()
+	for attempt := 1; ; attempt++ {
+		response, err := c.try(ctx, r)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		again := errors.Is(err, fault.ErrTransient) || err == nil && response.transient()
+		wait := firstBackoff<<(attempt-1) + rand.N(firstBackoff)
+		if response != nil {
+			seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
+			wait = max(wait, time.Duration(seconds)*time.Second)
+		}
+		if !again || attempt == attempts || time.Since(start)+wait > patience {
+			return response, err
+		}
+		c.metrics.Counter("catalog_retries").Add(1)
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (c *Client) try(ctx context.Context, r Request) (*Response, error) {
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
+	if err != nil {
+		return nil, fault.Invalid("the catalog's address is not a valid URL")
+	}
+	for name, values := range r.Header {
+		request.Header[name] = values
+	}
+	request.Header.Set("User-Agent", "icebergfs")
+	if r.Signer != nil {
+		if err := r.Signer.sign(request, r.Body); err != nil {
+			return nil, err
+		}
+	}
+	result := &Response{call: r.Method + " " + printable(request.URL), secrets: c.secrets, sent: request.Header}
+
+	c.metrics.Counter("catalog_requests").Add(1)
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, result.unreachable(err)
+	}
+	defer response.Body.Close()
+	result.Status, result.Header = response.StatusCode, response.Header
+	if result.Body, err = io.ReadAll(io.LimitReader(response.Body, catalog.MaxMetadataSize+1)); err != nil {
+		return nil, result.unreachable(err)
+	}
+	if len(result.Body) > catalog.MaxMetadataSize {
+		return nil, fault.Corrupt("%s: the response is above the limit of %d bytes", result.call, catalog.MaxMetadataSize)
+	}
+	return result, nil
+}
+
+func (r *Response) unreachable(err error) error {
+	if urlError, ok := errors.AsType[*url.Error](err); ok {
+		err = urlError.Err
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%s: %w. If a private authority signed it, set ssl.cabundle or SSL_CERT_FILE", r.call, err)
+	}
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound || errors.Is(err, http.ErrSchemeMismatch) {
+		return fmt.Errorf("%s: %w. Check the catalog's address", r.call, err)
+	}
+	return fault.Transient("%s: cannot reach the catalog: %s", r.call, r.scrub(err.Error()))
+}
+
+// printable leaves out the parts of a URL that may hold secrets.
+func printable(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+
+// CheckURL refuses a property that is not an HTTP address, without repeating it.
+func CheckURL(key, value string) error {
+	if u, err := url.Parse(value); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return fault.Invalid("%s must be a URL that begins with https:// or http://", key)
+	}
+	return nil
+}

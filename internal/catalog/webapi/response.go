@@ -1,0 +1,115 @@
+package webapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"icebergfs/internal/fault"
+)
+
+// StatusTokenExpired is Iceberg's own status for an expired token.
+const StatusTokenExpired = 419
+
+// A Response is a server's whole answer.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
+
+	call    string
+	sent    http.Header
+	secrets []string
+}
+
+// Decode reads a successful response as JSON, and returns Err for any other.
+func (r *Response) Decode(into any) error {
+	if err := r.Err(); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(r.Body, into); err != nil {
+		return fault.Corrupt("%s: the response is not a catalog's JSON: %v", r.call, err)
+	}
+	return nil
+}
+
+// Err returns nil for a success, and else an error of the status's kind.
+func (r *Response) Err() error {
+	switch {
+	case r.Status/100 == 2:
+		return nil
+	case r.transient():
+		return fault.Transient("%s", r.Explain())
+	case r.Status == http.StatusNotFound:
+		return fault.NotFound("%s", r.Explain())
+	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden, r.Status == StatusTokenExpired:
+		return fault.Denied("%s", r.Explain())
+	}
+	return fmt.Errorf("%s", r.Explain())
+}
+
+// Explain names the call and gives the server's reason, on one line.
+func (r *Response) Explain() string {
+	kind, message := r.Problem()
+	if target, err := url.Parse(r.Header.Get("Location")); err == nil && target.Host != "" {
+		kind, message = "redirected to another server", printable(target)
+	}
+	parts := []string{r.call, strings.TrimSpace(fmt.Sprint(r.Status, " ", http.StatusText(r.Status))), r.scrub(kind), r.scrub(message)}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+// Problem returns the error's type and message, in Iceberg's, OAuth's or AWS's form.
+func (r *Response) Problem() (kind, message string) {
+	var body struct {
+		Error       json.RawMessage
+		Description string `json:"error_description"`
+		AWSType     string `json:"__type"`
+		Message     string
+	}
+	var nested struct{ Type, Message string }
+	var oauthKind string
+	// Whatever does not decode stays empty: an error page need not be JSON.
+	_ = json.Unmarshal(r.Body, &body)
+	_ = json.Unmarshal(body.Error, &nested)
+	_ = json.Unmarshal(body.Error, &oauthKind)
+	awsKind, _, _ := strings.Cut(cmp.Or(body.AWSType, r.Header.Get("X-Amzn-Errortype")), ":")
+	awsKind = awsKind[strings.LastIndexByte(awsKind, '#')+1:]
+	return cmp.Or(nested.Type, oauthKind, awsKind), cmp.Or(nested.Message, body.Description, body.Message)
+}
+
+func (r *Response) transient() bool {
+	switch r.Status {
+	case http.StatusBadRequest: // AWS's status for almost everything
+		kind, _ := r.Problem()
+		return slices.Contains([]string{"ThrottlingException", "OperationTimeoutException", "InternalServiceException"}, kind)
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	}
+	return r.Status >= 500 && r.Status != http.StatusNotImplemented
+}
+
+// scrub makes a server's words fit for a log. Some repeat the secret that they refuse.
+func (r *Response) scrub(text string) string {
+	const maxLength, minSecret = 400, 4
+	_, token, _ := strings.Cut(r.sent.Get("Authorization"), " ")
+	_, relocated, _ := strings.Cut(r.sent.Get("Original-Authorization"), " ")
+	for _, secret := range append([]string{token, relocated, r.sent.Get("X-Amz-Security-Token")}, r.secrets...) {
+		if len(secret) >= minSecret {
+			text = strings.NewReplacer(secret, "xxxxx", url.QueryEscape(secret), "xxxxx").Replace(text)
+		}
+	}
+	if len(text) > maxLength {
+		text = text[:maxLength] + "..."
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text)
+}
