@@ -62,7 +62,7 @@ func (t *Table) writeParquet(f File, fields []schema.Field, rows iter.Seq[Row]) 
 	if t.rowGroupRows > 0 {
 		options = append(options, parquet.MaxRowsPerRowGroup(t.rowGroupRows))
 	}
-	writer, leaves := parquet.NewWriter(out, options...), leavesOf(fields, 0)
+	writer, leaves := parquet.NewGenericWriter[any](out, options...), leavesOf(fields, 0)
 	seen := make([]extremes, len(leaves))
 	for i, l := range leaves {
 		seen[i].kind = l.Type.Kind
@@ -84,7 +84,7 @@ func (t *Table) writeParquet(f File, fields []schema.Field, rows iter.Seq[Row]) 
 	return f, err
 }
 
-func copyRows(writer *parquet.Writer, leaves []leaf, rows iter.Seq[Row], seen []extremes) (count int64, err error) {
+func copyRows(writer parquet.RowWriter, leaves []leaf, rows iter.Seq[Row], seen []extremes) (count int64, err error) {
 	values := make([]parquet.Value, batchRows*len(leaves))
 	batch := make([]parquet.Row, 0, batchRows)
 	for row := range rows {
