@@ -33,7 +33,7 @@ func (f *fileSystem) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.
 	var opened reader
 	var err error
 	if stream, ok := node.(vfs.Stream); ok {
-		opened, err = openStream(ctx, stream, f.caller(&in.InHeader), out)
+		opened, err = f.openStream(ctx, inode, stream, f.caller(&in.InHeader), out)
 	} else {
 		opened, err = f.openFile(ctx, inode, node.(vfs.File), out)
 	}
@@ -48,7 +48,11 @@ func (f *fileSystem) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.
 func (f *fileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	ctx, end := f.begin(interrupt, &in.InHeader)
 	defer end()
-	n, err := f.handles.get(in.Fh).(reader).read(ctx, buffer, int64(in.Offset))
+	opened := f.handles.get(in.Fh).(reader)
+	if _, isStream := opened.(*streamHandle); isStream && isForPageCache(in) {
+		return nil, fuse.EINVAL // see exposeSplices
+	}
+	n, err := opened.read(ctx, buffer, int64(in.Offset))
 	if err != nil {
 		inode, _ := f.inodes.get(in.NodeId)
 		return nil, f.failedOnContents(ctx, "read", inode, err)

@@ -162,6 +162,31 @@ func TestStreams(t *testing.T) {
 	}
 }
 
+// BusyBox's cat and pv copy this way, and fall back on read after EINVAL.
+func TestSplicingAStreamNeverReadsAsEmpty(t *testing.T) {
+	m := mount(t, vfstest.Dir{"rows": vfstest.Stream{Text: "id\n1\n"}}, fusefs.Options{})
+	from, to, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer from.Close()
+	defer to.Close()
+	for _, statFirst := range []bool{false, true, true, false} {
+		open := must(os.Open(m.path("rows")))
+		if statFirst && must(open.Stat()).Size()+must(os.Stat(open.Name())).Size() != 0 {
+			t.Error("an open stream has a size")
+		}
+		n, err := syscall.Sendfile(int(to.Fd()), int(open.Fd()), nil, 100)
+		if errors.Is(err, syscall.EINVAL) {
+			n = len(must(io.ReadAll(open)))
+		}
+		if n != 5 {
+			t.Errorf("after stat: %t; copied %d bytes, %v", statFirst, n, err)
+		}
+		open.Close()
+	}
+}
+
 func BenchmarkRead(b *testing.B) {
 	stored := writeToDisk(b, strings.Repeat("0123456789abcdef", 16<<20))
 	read := func(b *testing.B, m mounted, path string) {

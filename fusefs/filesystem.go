@@ -103,6 +103,7 @@ func (f *fileSystem) lookup(ctx context.Context, parent *inode, dir vfs.Dir, nam
 	if full {
 		f.startPruning()
 	}
+	f.exposeSplices(child)
 	out.NodeId = child.id
 	out.SetEntryTimeout(child.lifetime())
 	out.SetAttrTimeout(child.lifetime())
@@ -122,6 +123,7 @@ func (f *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out 
 	if err != nil {
 		return f.failed(ctx, "stat", inode.path(), err)
 	}
+	f.exposeSplices(inode)
 	out.SetTimeout(inode.lifetime())
 	f.fillAttr(&out.Attr, inode, attr)
 	return fuse.OK

@@ -26,6 +26,7 @@ type inode struct {
 
 	promised atomic.Int64              // the size that the kernel was last told
 	opened   atomic.Pointer[openState] // nil until a file's first open
+	streamed atomic.Bool               // set at a stream's first open
 
 	// Guarded by the table's lock.
 	node    vfs.Node // from the latest lookup

@@ -22,11 +22,13 @@ type streamHandle struct {
 // non-seekable, so that a program which trusts that size fails and does not see
 // an empty file. GNU head is the exception: it seeks back as it ends, and
 // complains if it cannot.
-func openStream(ctx context.Context, stream vfs.Stream, opener caller, out *fuse.OpenOut) (reader, error) {
+func (f *fileSystem) openStream(ctx context.Context, n *inode, stream vfs.Stream, opener caller, out *fuse.OpenOut) (reader, error) {
 	opened, err := stream.OpenStream(ctx)
 	if err != nil {
 		return nil, err
 	}
+	n.streamed.Store(true)
+	f.exposeSplices(n)
 	out.OpenFlags = fuse.FOPEN_DIRECT_IO
 	if opener.program() != "head" {
 		out.OpenFlags |= fuse.FOPEN_NONSEEKABLE

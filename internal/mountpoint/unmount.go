@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -46,7 +47,7 @@ func Unmount(dir string, lazy bool) error {
 	case IsDead(mount.Mountpoint):
 		return detach(mount.Mountpoint, true)
 	}
-	return fmt.Errorf("%s is busy%s: close its files and cd out of it, or run `icebergfs unmount --lazy %[1]s`", dir, usedBy(mount.Mountpoint))
+	return fmt.Errorf("%s is busy%s: close its files and cd out of it, or run `icebergfs unmount --lazy %[1]s`", mount.Mountpoint, usedBy(mount.Mountpoint))
 }
 
 // detach unmounts by system call if it may, and else through fusermount.
@@ -96,7 +97,7 @@ func usedBy(mountPoint string) string {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		links, _ := filepath.Glob(process + "/fd/*")
-		if slices.ContainsFunc(append(links, process+"/cwd"), inside) {
+		if filepath.Base(process) != strconv.Itoa(os.Getpid()) && slices.ContainsFunc(append(links, process+"/cwd"), inside) {
 			name, _ := os.ReadFile(process + "/comm")
 			users = append(users, fmt.Sprintf("%s, pid %s", escape.Line(strings.TrimSpace(string(name))), filepath.Base(process)))
 		}
