@@ -8,6 +8,7 @@ import (
 	"icebergfs/internal/avrodata"
 	"icebergfs/internal/column"
 	"icebergfs/internal/fault"
+	"icebergfs/internal/parquet"
 	"icebergfs/internal/scan"
 	"icebergfs/internal/storage"
 )
@@ -52,6 +53,8 @@ func open(ctx context.Context, store storage.Store, path string, format scan.For
 func decode(ctx context.Context, stored storage.File, path string, format scan.Format) (_ column.File, err error) {
 	defer fault.Recover(&err)
 	switch format {
+	case scan.Parquet:
+		return parquet.Open(ctx, stored, path)
 	case scan.Avro:
 		return avrodata.Open(ctx, stored, path)
 	default:

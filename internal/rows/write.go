@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"icebergfs/internal/fault"
+	"icebergfs/internal/parquet"
 	"icebergfs/internal/text"
 )
 
@@ -63,6 +64,14 @@ func (r *run) writeText(ctx context.Context, w io.Writer, encoder *text.Encoder)
 	return write(nil)
 }
 
-func (r *run) writeParquet(context.Context, io.Writer) error {
-	return fault.Unsupported("rows cannot be written as Parquet")
+func (r *run) writeParquet(ctx context.Context, w io.Writer) error {
+	file := parquet.NewWriter(w, r.Fields)
+	err := r.batches(ctx, func(b *batch) error {
+		defer r.spare.Put(b)
+		return file.Write(b.vectors)
+	})
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
