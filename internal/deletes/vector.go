@@ -78,6 +78,9 @@ func decodeVector(blob []byte) (*roaring64.Bitmap, error) {
 	if rest.Len() > 0 {
 		return nil, errors.New("bytes follow its bitmap")
 	}
+	if positions.GetCardinality() == 0 { // Validate refuses an empty part, which the format allows
+		return roaring64.New(), nil
+	}
 	if err := positions.Validate(); err != nil {
 		return nil, fmt.Errorf("its bitmap is malformed: %w", err)
 	}

@@ -103,13 +103,14 @@ func Count(ctx context.Context, q Query) (int64, error) {
 	return total.Load(), nil
 }
 
-// width is how many tasks run at once. Each holds a page or two of every column
-// that it reads, so wide rows get fewer.
+// width is how many tasks run at once. Each holds a dictionary and a page or two
+// of every column that it reads, so wide rows and small caches get fewer.
 func (r *run) width() int {
-	const mostCursors, fewestForLatency, most = 256, 4, 16
-	leaves := 1
+	const bytesPerColumn, fewestForLatency, most = 8 << 20, 4, 16
+	leaves := int64(1)
 	for range schema.Leaves(r.Fields) {
 		leaves++
 	}
-	return max(2, min(mostCursors/leaves, max(runtime.GOMAXPROCS(0), fewestForLatency), most))
+	affordable := r.Table.Cache.Capacity() / (leaves * bytesPerColumn)
+	return max(1, min(int(affordable), max(runtime.GOMAXPROCS(0), fewestForLatency), most))
 }
