@@ -58,6 +58,21 @@ func (d *Decoder) Long() int64 {
 	return unzigzag(word&0x000000000fffffff | word&0x0fffffff00000000>>4)
 }
 
+// Pair reads two longs. It is quick where each is one byte, as a field id and
+// a length or a null count mostly are.
+func (d *Decoder) Pair() (int64, int64) {
+	rest := d.data[d.next:]
+	if len(rest) < 2 || rest[0] >= 0x80 {
+		return d.Long(), d.Long()
+	}
+	if rest[1] >= 0x80 {
+		d.next++
+		return unzigzag(uint64(rest[0])), d.Long()
+	}
+	d.next += 2
+	return unzigzag(uint64(rest[0])), unzigzag(uint64(rest[1]))
+}
+
 func (d *Decoder) slowLong() int64 {
 	n, size := binary.Varint(d.data[d.next:])
 	if size <= 0 {

@@ -37,7 +37,10 @@ type Table struct {
 	Log       []LogEntry
 	Refs      map[string]Ref
 
+	SortedBy []int32 // the columns of the sort order that writers use now
+
 	snapshotByID map[int64]*Snapshot
+	schemaRank   map[int]int // by id, the order in which schemas were added
 }
 
 // document is the file as written, with the fields of every version.
@@ -55,6 +58,14 @@ type document struct {
 	Spec   []partition.Field `json:"partition-spec"`
 	Specs  []*partition.Spec `json:"partition-specs"`
 	SpecID int32             `json:"default-spec-id"`
+
+	SortOrderID int `json:"default-sort-order-id"`
+	SortOrders  []struct {
+		ID     int `json:"order-id"`
+		Fields []struct {
+			SourceID int32 `json:"source-id"`
+		} `json:"fields"`
+	} `json:"sort-orders"`
 
 	CurrentID *int64         `json:"current-snapshot-id"`
 	Snapshots []*Snapshot    `json:"snapshots"`
@@ -94,6 +105,13 @@ func (t *Table) fill(doc *document) error {
 	}
 	t.Properties = textValues(doc.Properties)
 	t.fillSpecs(doc)
+	for _, order := range doc.SortOrders {
+		for _, f := range order.Fields {
+			if order.ID == doc.SortOrderID {
+				t.SortedBy = append(t.SortedBy, f.SourceID)
+			}
+		}
+	}
 	return cmp.Or(t.fillSchemas(doc), t.fillSnapshots(doc))
 }
 
@@ -111,7 +129,10 @@ func textValues(written map[string]any) map[string]string {
 }
 
 func (t *Table) fillSchemas(doc *document) error {
-	t.Schemas = doc.Schemas
+	t.Schemas, t.schemaRank = doc.Schemas, map[int]int{}
+	for i, s := range t.Schemas {
+		t.schemaRank[s.ID] = i
+	}
 	slices.Reverse(t.Schemas)
 	if doc.SchemaID != nil {
 		t.Schema = t.SchemaByID(*doc.SchemaID)

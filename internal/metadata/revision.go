@@ -1,6 +1,7 @@
 package metadata
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -64,10 +65,26 @@ func (t *Table) revisionByID(id int64) (Revision, error) {
 	if s := t.Snapshot(id); s != nil {
 		return Revision{s, t.SchemaOf(s)}, nil
 	}
-	if slices.ContainsFunc(t.Snapshots, func(s *Snapshot) bool { return s.ParentID != nil && *s.ParentID == id }) {
-		return Revision{}, fault.Stale("snapshot %d has expired; history.tsv lists those that remain", id)
+	// Once any snapshot has expired, an id that is not here may be one of those.
+	if slices.ContainsFunc(t.Snapshots, func(s *Snapshot) bool { return s.ParentID != nil && t.Snapshot(*s.ParentID) == nil }) {
+		return Revision{}, fault.Stale("snapshot %d has expired, or never was; history.tsv lists those that the table has", id)
 	}
-	return Revision{}, fault.NotFound("the table has no snapshot %d, or it has expired; history.tsv lists those that it has", id)
+	return Revision{}, fault.NotFound("the table has no snapshot %d; history.tsv lists those that it has", id)
+}
+
+// SchemasUpTo returns the schemas that were added no later than the revision's
+// own, or than any in use when its snapshot was committed.
+func (t *Table) SchemasUpTo(r Revision) []*schema.Schema {
+	last := t.schemaRank[r.Schema.ID]
+	for _, s := range t.Snapshots {
+		if r.Snapshot == nil || s.Millis > r.Snapshot.Millis {
+			break
+		} else if s.SchemaID == nil {
+			return t.Schemas
+		}
+		last = max(last, t.schemaRank[*s.SchemaID])
+	}
+	return slices.DeleteFunc(slices.Clone(t.Schemas), func(s *schema.Schema) bool { return t.schemaRank[s.ID] > last })
 }
 
 // Appends returns the commits after a, up to b, that appended files, the oldest
@@ -92,6 +109,9 @@ func (t *Table) Appends(a, b *Snapshot) ([]*Snapshot, error) {
 }
 
 func (t *Table) between(a, b *Snapshot) (commits []*Snapshot, _ error) {
+	if a != nil {
+		a = cmp.Or(t.Snapshot(a.ID), a) // it may come from an earlier state of the table
+	}
 	s := b
 	for ; s != nil && s != a && len(commits) < len(t.Snapshots); s = t.Snapshot(*s.ParentID) {
 		if commits = append(commits, s); s.ParentID == nil {

@@ -28,6 +28,18 @@ func (s *Summary) Bounds(kind schema.Kind) (b predicate.Bounds) {
 	return b
 }
 
+// Apart reports whether two manifests are sure to have no value of this field in common.
+func (t Transform) Apart(source schema.Type, a, b *Summary) bool {
+	kind := t.ResultType(source).Kind
+	class, x, y := kind.Class(), a.Bounds(kind), b.Bounds(kind)
+	if t.Kind == Unknown || kind == schema.UUID || class == schema.ClassFloat || !x.NoNulls && !y.NoNulls ||
+		!x.HasLower || !x.HasUpper || !y.HasLower || !y.HasUpper ||
+		class.Compare(&x.Lower, &x.Upper) > 0 || class.Compare(&y.Lower, &y.Upper) > 0 {
+		return false
+	}
+	return class.Compare(&x.Upper, &y.Lower) < 0 || class.Compare(&y.Upper, &x.Lower) < 0
+}
+
 // A Test is a test on a column, prepared for the fields of one spec.
 type Test struct {
 	expr   *predicate.Expr

@@ -107,6 +107,26 @@ func (e *Expr) Columns() []*Column {
 	return columns
 }
 
+// Verdict judges e, given a verdict on each test.
+func (e *Expr) Verdict(judge func(test *Expr) Verdict) Verdict {
+	switch e.Op {
+	case OpTrue, OpAnd:
+		verdict := AllRows
+		for _, term := range e.Terms {
+			verdict = min(verdict, term.Verdict(judge))
+		}
+		return verdict
+	case OpFalse, OpOr:
+		verdict := NoRows
+		for _, term := range e.Terms {
+			verdict = max(verdict, term.Verdict(judge))
+		}
+		return verdict
+	default:
+		return judge(e)
+	}
+}
+
 // Residual returns what is left of e to check row by row, given a verdict on
 // each test: False if no row can match, True if every row does.
 func (e *Expr) Residual(judge func(test *Expr) Verdict) *Expr {

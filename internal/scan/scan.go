@@ -23,6 +23,7 @@ type Table struct {
 
 	Schema      *schema.Schema   // the view's
 	Schemas     []*schema.Schema // all that the metadata holds, the newest first
+	Written     []*schema.Schema // those that the view's files can have been written with; later ones must not change a size
 	NameMapping []schema.MappedField
 
 	// HasIdentityPartition is set if any spec has an identity field, whose

@@ -1,0 +1,62 @@
+package manifest
+
+import "slices"
+
+// numbers is a column of numbers. A packed one holds just one if all are equal.
+type numbers[T comparable] []T
+
+func (n numbers[T]) at(i int) T { return n[min(i, len(n)-1)] }
+
+// pack returns a copy of exact size.
+func (n numbers[T]) pack() numbers[T] {
+	if len(n) > 0 && !slices.ContainsFunc(n, func(v T) bool { return v != n[0] }) {
+		n = n[:1]
+	}
+	return slices.Clone(n)
+}
+
+// blobs is a column of byte strings in one array, with nothing for the collector to follow.
+type blobs struct {
+	data  []byte
+	ends  []uint32 // nil in a packed column whose strings are all of one width
+	width int
+}
+
+func (b *blobs) at(i int) []byte {
+	switch {
+	case b.ends == nil:
+		return b.data[i*b.width : (i+1)*b.width]
+	case i == 0:
+		return b.data[:b.ends[0]]
+	}
+	return b.data[b.ends[i-1]:b.ends[i]]
+}
+
+func (b *blobs) append(s []byte) {
+	b.data = append(b.data, s...)
+	b.ends = append(b.ends, uint32(len(b.data)))
+}
+
+// intern returns the index of the last string if it equals s, and otherwise appends s.
+func (b *blobs) intern(s []byte) uint32 {
+	if n := len(b.ends); n == 0 || string(b.at(n-1)) != string(s) {
+		b.append(s)
+	}
+	return uint32(len(b.ends) - 1)
+}
+
+// pack returns a copy of exact size.
+func (b *blobs) pack() blobs {
+	packed := blobs{data: slices.Clone(b.data)}
+	for i, end := range b.ends {
+		if packed.width = int(b.ends[0]); int(end) != (i+1)*packed.width {
+			packed.ends = slices.Clone(b.ends)
+			break
+		}
+	}
+	return packed
+}
+
+func (b *blobs) reset() { b.data, b.ends = b.data[:0], b.ends[:0] }
+
+func (b *blobs) footprint() int64 { return footprint(b.data) + footprint(b.ends) }
