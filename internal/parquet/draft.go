@@ -99,20 +99,23 @@ func (d *Draft) Finish(ctx context.Context) (Layout, error) {
 	s := d.splice
 	// Readers look at created_by to work around the faults of the copied pages' writer.
 	l := layout{tree: s.tree, schema: s.schema, createdBy: s.file.footer[fileCreatedBy]}
-	err := l.start(d.stash)
-	for group, chunks := range d.chunks {
-		if err == nil && d.rows[group] > 0 {
-			err = d.copyTheRest(ctx, group)
-			if err == nil {
-				l.placeGroup(d.rows[group], chunks)
-			}
-		}
+	if err := l.start(d.stash); err != nil {
+		return Layout{}, fmt.Errorf("%s: %w", s.file.name, err)
 	}
-	if err != nil {
-		return Layout{}, err
+	for group, chunks := range d.chunks {
+		if d.rows[group] == 0 {
+			continue
+		}
+		if err := d.copyTheRest(ctx, group); err != nil {
+			return Layout{}, err
+		}
+		l.placeGroup(d.rows[group], chunks)
 	}
 	footer, err := l.finish(d.stash)
-	return Layout{Body: l.pieces, Footer: footer}, err
+	if err != nil {
+		return Layout{}, fmt.Errorf("%s: %w", s.file.name, err)
+	}
+	return Layout{Body: l.pieces, Footer: footer}, nil
 }
 
 func (d *Draft) copyTheRest(ctx context.Context, group int) (err error) {
