@@ -133,18 +133,10 @@ func (t *Table) columnsFor(needed []*predicate.Column, files int64) columnSet {
 
 func prunable(schemas []*schema.Schema) []int32 {
 	ids := map[int32]bool{}
-	var add func(fields []schema.Field)
-	add = func(fields []schema.Field) {
-		for _, f := range fields {
-			if f.Type.Kind == schema.Struct {
-				add(f.Type.Fields)
-			} else if f.Type.Kind.Class() != schema.ClassNone {
-				ids[f.ID] = true
-			}
-		}
-	}
 	for _, s := range schemas {
-		add(s.Fields)
+		for _, column := range predicate.Columns(s.Fields) {
+			ids[column.ID] = true
+		}
 	}
 	return slices.Sorted(maps.Keys(ids))
 }

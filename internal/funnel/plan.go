@@ -11,6 +11,7 @@ import (
 	"icebergfs/internal/metadata"
 	"icebergfs/internal/partition"
 	"icebergfs/internal/predicate"
+	"icebergfs/internal/schema"
 )
 
 // A Plan is the files that survived the funnel, the oldest data first. It holds
@@ -26,6 +27,7 @@ type Plan struct {
 	sources   []*source
 	residuals []*predicate.Expr
 	columns   columnSet
+	written   []*schema.Schema
 	deletes   *deleteIndex
 }
 

@@ -31,7 +31,7 @@ func (t *Table) Revision(text string) (Revision, error) {
 		if r.Snapshot == nil || r.Snapshot.ParentID == nil {
 			return r, fault.NotFound("%q goes back past the first snapshot; leave the left side of a range empty to start from the empty table", text)
 		}
-		r, err = t.revisionByID(*r.Snapshot.ParentID)
+		r, err = t.RevisionByID(*r.Snapshot.ParentID)
 	}
 	return r, err
 }
@@ -45,7 +45,7 @@ func (t *Table) namedRevision(name string) (Revision, error) {
 		return t.RefRevision(name)
 	}
 	if err == nil {
-		return t.revisionByID(id)
+		return t.RevisionByID(id)
 	}
 	names := append(slices.Sorted(maps.Keys(t.Refs)), "current")
 	return Revision{}, fault.NotFound("%q is not a snapshot id, a branch, a tag or current%s", name, predicate.Suggest(name, names))
@@ -54,14 +54,15 @@ func (t *Table) namedRevision(name string) (Revision, error) {
 // RefRevision resolves a branch or a tag that the table has.
 func (t *Table) RefRevision(name string) (Revision, error) {
 	ref := t.Refs[name]
-	r, err := t.revisionByID(ref.SnapshotID)
+	r, err := t.RevisionByID(ref.SnapshotID)
 	if !ref.IsTag() {
 		r.Schema = t.Schema
 	}
 	return r, err
 }
 
-func (t *Table) revisionByID(id int64) (Revision, error) {
+// RevisionByID resolves a snapshot id.
+func (t *Table) RevisionByID(id int64) (Revision, error) {
 	if s := t.Snapshot(id); s != nil {
 		return Revision{s, t.SchemaOf(s)}, nil
 	}

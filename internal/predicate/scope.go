@@ -48,14 +48,34 @@ func (s Scope) term(name []string) (term, error) {
 	}
 	whole := strings.Join(name, ".")
 	for _, period := range s.Periods {
-		if path := schema.Path(s.Fields, period.SourceID); path != nil && strings.EqualFold(period.Name, whole) {
-			return periodOf(term{column: columnAt(path)}, period.Unit)
+		if column := ColumnByID(s.Fields, period.SourceID); column != nil && strings.EqualFold(period.Name, whole) {
+			return periodOf(term{column: column}, period.Unit)
 		}
 	}
 	return term{}, fmt.Errorf("%w %q%s", errNoColumn, whole, Suggest(whole, s.names()))
 }
 
+// ColumnByID returns the column with that field id, or nil.
+func ColumnByID(fields []schema.Field, id int32) *Column { return columnAt(schema.Path(fields, id)) }
+
+// Columns returns every column that a comparison can read.
+func Columns(fields []schema.Field) []*Column { return appendColumns(nil, nil, fields) }
+
+func appendColumns(columns []*Column, parents, fields []schema.Field) []*Column {
+	for _, f := range fields {
+		if f.Type.Kind == schema.Struct {
+			columns = appendColumns(columns, append(slices.Clip(parents), f), f.Type.Fields)
+		} else if f.Type.Kind.Class() != schema.ClassNone {
+			columns = append(columns, &Column{Field: f, Parents: parents})
+		}
+	}
+	return columns
+}
+
 func columnAt(path []schema.Field) *Column {
+	if path == nil {
+		return nil
+	}
 	return &Column{Field: path[len(path)-1], Parents: path[:len(path)-1]}
 }
 

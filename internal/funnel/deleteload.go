@@ -1,0 +1,35 @@
+package funnel
+
+import "context"
+
+// A DeleteLoad is the deletes that apply to a plan's files.
+type DeleteLoad struct {
+	Files     []*Delete // each once
+	DataFiles int64     // that have any
+	MostOnOne int       // the most that apply to one data file
+}
+
+// DeleteLoad binds the deletes of every file.
+func (p *Plan) DeleteLoad(ctx context.Context) (load DeleteLoad, _ error) {
+	if p.deletes.footprint == 0 {
+		return load, nil
+	}
+	seen := map[*Delete]bool{}
+	for f, err := range p.Files(ctx) {
+		var deletes []*Delete
+		if err == nil {
+			deletes, err = f.Deletes()
+		}
+		if err != nil {
+			return load, err
+		}
+		for _, d := range deletes {
+			if !seen[d] {
+				seen[d], load.Files = true, append(load.Files, d)
+			}
+		}
+		load.DataFiles += int64(min(len(deletes), 1))
+		load.MostOnOne = max(load.MostOnOne, len(deletes))
+	}
+	return load, nil
+}

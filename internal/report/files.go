@@ -1,0 +1,124 @@
+package report
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"strconv"
+	"strings"
+
+	"icebergfs/internal/escape"
+	"icebergfs/internal/fault"
+	"icebergfs/internal/filename"
+	"icebergfs/internal/funnel"
+	"icebergfs/internal/predicate"
+	"icebergfs/internal/scan"
+)
+
+// Lines writes a line for each file, for programs. It fails on one that holds a
+// line break, since an escaped path would name another file.
+func Lines(ctx context.Context, w io.Writer, p *funnel.Plan, line func(funnel.File) string) error {
+	out := newPage(w)
+	for f, err := range p.Files(ctx) {
+		if err != nil {
+			return err
+		}
+		text := line(f)
+		if strings.ContainsAny(text, "\n\r\x00") {
+			return fault.Unsupported("%q does not fit on one line; read files.jsonl instead", text)
+		}
+		out.linef("%s", text)
+	}
+	return out.Flush()
+}
+
+// The fields of files.jsonl are public.
+type fileLine struct {
+	Name      string             `json:"name"`
+	URI       string             `json:"uri"`
+	Format    scan.Format        `json:"format"`
+	Partition map[string]*string `json:"partition"`
+	Rows      *int64             `json:"rows"`
+	Size      int64              `json:"size"`
+	Residual  *string            `json:"residual"`
+	Deletes   []deleteLine       `json:"deletes"`
+}
+
+type deleteLine struct {
+	Kind        scan.DeleteKind `json:"kind"`
+	URI         string          `json:"uri"`
+	Format      scan.Format     `json:"format"`
+	Rows        *int64          `json:"rows"`
+	EqualityIDs []int32         `json:"equality_ids,omitempty"`
+	Offset      *int64          `json:"offset,omitempty"`
+	Length      int64           `json:"length,omitempty"`
+}
+
+// FilesJSONL writes files.jsonl.
+func FilesJSONL(ctx context.Context, w io.Writer, p *funnel.Plan) error {
+	out := newPage(w)
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	residuals := map[*predicate.Expr]*string{}
+	for f, err := range p.Files(ctx) {
+		if err != nil {
+			return err
+		}
+		if _, seen := residuals[f.Residual]; !seen {
+			residuals[f.Residual] = condition(f.Residual)
+		}
+		line, err := describe(p.Table, f)
+		if err != nil {
+			return err
+		}
+		line.Residual = residuals[f.Residual]
+		if err := encoder.Encode(line); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func describe(t *funnel.Table, f funnel.File) (*fileLine, error) {
+	path := f.Path()
+	line := &fileLine{
+		Name: filename.Of([]byte(path), f.Format()), URI: t.Locate(path), Format: f.Format(),
+		Partition: map[string]*string{}, Rows: known(f.Rows()), Size: f.Size(), Deletes: []deleteLine{},
+	}
+	for _, v := range f.PartitionValues() {
+		if line.Partition[v.Name] = nil; !v.Null {
+			line.Partition[v.Name] = &v.Text
+		}
+	}
+	deletes, err := f.Deletes()
+	for _, d := range deletes {
+		described := deleteLine{Kind: d.Kind, URI: t.Locate(d.Path), Format: d.Format, Rows: known(d.Rows), EqualityIDs: d.EqualityIDs}
+		if d.Kind == scan.DeletionVector {
+			described.Offset, described.Length = &d.Offset, d.Length
+		}
+		line.Deletes = append(line.Deletes, described)
+	}
+	return line, err
+}
+
+// Partitions writes partitions.tsv.
+func Partitions(ctx context.Context, w io.Writer, p *funnel.Plan) error {
+	partitions, err := p.Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	out := newPage(w)
+	out.linef("partition\tfiles\trows\tbytes\tspec_id")
+	for _, part := range partitions {
+		var fields []string
+		for _, v := range part.Values {
+			fields = append(fields, escape.Name(v.Name)+"="+escape.Name(v.Text))
+		}
+		rows := ""
+		if part.Rows >= 0 {
+			rows = strconv.FormatInt(part.Rows, 10)
+		}
+		out.linef("%s\t%d\t%s\t%d\t%d", strings.Join(fields, "/"), part.Files, rows, part.Bytes, part.SpecID)
+	}
+	return out.Flush()
+}

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"icebergfs/internal/escape"
+	"icebergfs/internal/funnel"
+	"icebergfs/internal/rows"
+)
+
+const (
+	barWidth     = 20
+	maxResiduals = 5
+	funnelRow    = "%-23s %9s %10s %13s %8s  %s"
+	funnelSteps  = 4
+)
+
+// PlanText writes plan.txt. Without read it ends at step 4.
+func PlanText(ctx context.Context, w io.Writer, p *funnel.Plan, read *rows.Stats) error {
+	s, err := summarise(ctx, p)
+	if err != nil {
+		return err
+	}
+	out := newPage(w)
+	if snapshot := p.Revision.Snapshot; snapshot != nil {
+		out.linef("snapshot  %d, committed %s", snapshot.ID, snapshot.Time().Format(timeLayout))
+	} else {
+		out.linef("snapshot  none: nothing has been committed")
+	}
+	if s.Filter != nil {
+		out.linef("where     %s", *s.Filter)
+	}
+	if s.Caveat != "" {
+		out.linef("note      %s", escape.Line(s.Caveat))
+	}
+	s.writeFunnel(out, read)
+	s.writeResiduals(out)
+	for _, a := range s.Advice {
+		out.linef("\n%s pruned little: %s.\n  %s.", a.Column, a.Finding, a.Remedy)
+	}
+	return out.Flush()
+}
+
+func (s *planSummary) writeFunnel(out page, read *rows.Stats) {
+	all, left := s.Steps[0].Out, s.Steps[len(s.Steps)-1].Out
+	whole := max(all.Files, s.Steps[1].Out.Files)
+	out.linef("\n%s", strings.TrimRight(fmt.Sprintf(funnelRow, "left after step", "manifests", "files", "rows", "bytes", ""), " "))
+	for i, step := range s.Steps {
+		label, c := "  "+step.Name, step.Out
+		if i < funnelSteps {
+			label = strconv.Itoa(i+1) + " " + step.Name
+		}
+		out.linef(funnelRow, label, count(c.Manifests), count(c.Files), count(c.Rows), size(c.Bytes), bar(c.Files, whole))
+	}
+	if read != nil {
+		out.linef(funnelRow, "5 row groups and pages", "", count(read.Files), count(read.RowsKept), size(read.BytesRead),
+			bar(read.RowsKept, max(all.Rows, read.Rows)))
+	}
+	out.linef("\nListed %s of %s, having opened %s of %s.", count(left.Files), plural(all.Files, "file"),
+		count(s.Steps[1].Out.Manifests), plural(all.Manifests, "manifest"))
+	if d := s.Deletes; d.DataFiles > 0 {
+		out.linef("Deletes: %s on %s, from %d of %s.", plural(d.DeleteFiles, "delete file"), plural(d.DataFiles, "data file"),
+			d.ManifestsOpened, plural(int64(d.Manifests), "delete manifest"))
+	}
+	if read != nil {
+		out.linef("Step 5 opened %s, skipped %s of %s, proved %s to match whole, and read %s in %s.",
+			plural(read.Files, "file"), count(read.RowGroups-read.RowGroupsKept), plural(read.RowGroups, "row group"),
+			count(read.RowGroupsWhole), plural(read.BytesRead, "byte"), plural(read.PagesRead, "page"))
+	}
+}
+
+func (s *planSummary) writeResiduals(out page) {
+	if s.Filter == nil || len(s.Residuals) == 0 {
+		return
+	}
+	out.linef("\nLeft to check row by row:")
+	for _, r := range s.Residuals[:min(len(s.Residuals), maxResiduals)] {
+		text := "nothing: every row matches"
+		if r.Predicate != nil {
+			text = *r.Predicate
+		}
+		out.linef("%15s  %s", plural(r.Files, "file"), text)
+	}
+	if more := len(s.Residuals) - maxResiduals; more > 0 {
+		out.linef("%15s  and %d more, which plan.json lists", "", more)
+	}
+}
+
+// bar draws a share in eighths of a character, and never draws nothing for something.
+func bar(part, whole int64) string {
+	if part < 0 {
+		part = whole
+	}
+	eighths := int((8*barWidth*part + whole - 1) / max(whole, 1))
+	if part == 0 {
+		eighths = 0
+	}
+	filled := []rune(strings.Repeat("█", eighths/8))
+	if eighths%8 > 0 {
+		filled = append(filled, []rune("▏▎▍▌▋▊▉")[eighths%8-1])
+	}
+	return string(filled) + strings.Repeat("·", barWidth-len(filled))
+}

@@ -1,0 +1,60 @@
+// Package report writes the generated files that describe a table or a view.
+// Text from a table is escaped wherever it could forge a line or a cell.
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+
+	"icebergfs/internal/metadata"
+)
+
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
+// A page is a buffered writer whose first error is returned by Flush.
+type page struct{ *bufio.Writer }
+
+func newPage(w io.Writer) page { return page{bufio.NewWriterSize(w, 32<<10)} }
+
+func (p page) linef(format string, args ...any) { _, _ = fmt.Fprintf(p, format+"\n", args...) }
+
+// SnapshotID is the text of a snapshot's id, which is empty for the empty table.
+func SnapshotID(s *metadata.Snapshot) string {
+	if s == nil {
+		return ""
+	}
+	return strconv.FormatInt(s.ID, 10)
+}
+
+func count(n int64) string {
+	if n < 0 {
+		return "?"
+	}
+	return humanize.Comma(n)
+}
+
+func size(bytes int64) string {
+	if bytes < 0 {
+		return "?"
+	}
+	return humanize.Bytes(uint64(bytes))
+}
+
+func plural(n int64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return count(n) + " " + noun
+}
+
+// known is a figure for JSON, where an unknown one is null.
+func known(n int64) *int64 {
+	if n < 0 {
+		return nil
+	}
+	return &n
+}

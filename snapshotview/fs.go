@@ -1,0 +1,154 @@
+// Package snapshotview shows Iceberg tables as a tree of directories, in which
+// each snapshot is a directory of data files and a name such as "where=id>4"
+// narrows it. docs/semantics.md describes the tree. The package knows no FUSE:
+// the tree is an [io/fs.FS], which package fusefs can mount.
+package snapshotview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"icebergfs/cache"
+	"icebergfs/internal/catalog"
+	"icebergfs/internal/funnel"
+	"icebergfs/internal/metrics"
+	"icebergfs/internal/source"
+	"icebergfs/internal/vfs"
+)
+
+const defaultRefresh = 10 * time.Second
+
+// Options are the settings of a tree. The zero value serves most programs.
+type Options struct {
+	// Properties configure catalogs and storage, under PyIceberg's names. They
+	// come before PYICEBERG_* variables and the configuration file.
+	Properties map[string]string
+
+	// ConfigFile is read in place of the .pyiceberg.yaml that PyIceberg would find.
+	ConfigFile string
+
+	// AllowPaths are the local directories whose files a remote table may name.
+	AllowPaths []string
+
+	// Confined holds a local table to its own directory and AllowPaths. Set it
+	// when others will read through this process.
+	Confined bool
+
+	// ExactSizes makes stat open each data file, so that none is padded.
+	ExactSizes bool
+
+	// InertText keeps spreadsheets from running text cells of CSV and TSV as formulas.
+	InertText bool
+
+	// Refresh is how old the view of a catalog may be. The default is 10 seconds.
+	Refresh time.Duration
+
+	// OneShot saves time and memory where only one predicate will be asked.
+	OneShot bool
+
+	// Cache is closed by its owner. By default the tree has one of its own.
+	Cache *cache.Cache
+
+	// Logger gets failures and warnings. By default they are not logged.
+	Logger *slog.Logger
+}
+
+// An FS is the tree of a table, or of the tables in a warehouse or a catalog.
+// It is safe for concurrent use.
+type FS struct {
+	files *vfs.FS
+	tree  *tree
+}
+
+// tree is what all the nodes of an FS share.
+type tree struct {
+	Options
+	env       funnel.Env
+	source    *source.Source
+	lifetime  context.Context
+	end       context.CancelFunc
+	ownsCache bool
+	opened    time.Time
+
+	mount      atomic.Pointer[mount]
+	failures   failureLog
+	tables     tableSet
+	namespaces sync.Map // from a path to its *namespace
+	sizes      sync.Map // from a file's key to the size that Open corrected it to
+}
+
+// Open loads a source: a table's directory or metadata file, a warehouse
+// directory, or a catalog such as "prod:" or "prod:shop.orders". The context
+// covers this call only.
+func Open(ctx context.Context, name string, options Options) (_ *FS, err error) {
+	t := &tree{Options: options, opened: time.Now(), ownsCache: options.Cache == nil}
+	t.Refresh, t.Logger = cmp.Or(t.Refresh, defaultRefresh), cmp.Or(t.Logger, slog.New(slog.DiscardHandler))
+	if t.ownsCache {
+		if t.Cache, err = cache.New(cache.Options{}); err != nil {
+			return nil, err
+		}
+	}
+	t.lifetime, t.end = context.WithCancel(context.WithoutCancel(ctx))
+	t.env = funnel.Env{Cache: t.Cache, Metrics: new(metrics.Set), OneShot: t.OneShot}
+	top, err := t.load(ctx, name)
+	if err != nil {
+		_ = t.close() // the first error says more
+		return nil, err
+	}
+	return &FS{files: vfs.NewFS(&root{Dir: top, tree: t}), tree: t}, nil
+}
+
+func (t *tree) load(ctx context.Context, name string) (_ vfs.Dir, err error) {
+	t.source, err = source.Open(ctx, name, source.Options{
+		Properties: t.Properties, ConfigFile: t.ConfigFile, AllowPaths: t.AllowPaths, Confined: t.Confined,
+		Cache: t.Cache, Metrics: t.env.Metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	top := place{tree: t, name: t.source.Root, path: "."}
+	if !t.source.IsTable {
+		return t.namespace(top), nil
+	}
+	_, err = t.tables.get(top).current(ctx)
+	return tableDir{top}, err
+}
+
+func (t *tree) close() (err error) {
+	t.end()
+	if t.source != nil {
+		err = t.source.Catalog.Close()
+	}
+	if t.ownsCache {
+		err = errors.Join(err, t.Cache.Close())
+	}
+	return err
+}
+
+// A place is a namespace or a table: its name in the catalog, and its path in the tree.
+type place struct {
+	*tree
+	name catalog.Name
+	path string
+}
+
+// Open opens a file or a directory, following links.
+func (f *FS) Open(name string) (fs.File, error) { return f.files.Open(name) }
+
+// Stat describes what a name leads to.
+func (f *FS) Stat(name string) (fs.FileInfo, error) { return f.files.Stat(name) }
+
+// Lstat describes a name without following it if it is a link.
+func (f *FS) Lstat(name string) (fs.FileInfo, error) { return f.files.Lstat(name) }
+
+// ReadLink returns the target of a link, such as "current".
+func (f *FS) ReadLink(name string) (string, error) { return f.files.ReadLink(name) }
+
+// Close ends the work in flight. Unmount the tree and close its files first.
+func (f *FS) Close() error { return f.tree.close() }

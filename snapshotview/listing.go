@@ -1,0 +1,136 @@
+package snapshotview
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math/bits"
+
+	"icebergfs/internal/fault"
+	"icebergfs/internal/filename"
+	"icebergfs/internal/funnel"
+	"icebergfs/internal/memo"
+	"icebergfs/internal/scan"
+	"icebergfs/internal/vfs"
+)
+
+func nameOf(f funnel.File) string { return filename.Of(f.AppendPath(make([]byte, 0, 512)), f.Format()) }
+
+// A fileListing makes each name when it is asked for.
+type fileListing struct{ *funnel.Plan }
+
+func (l fileListing) Entry(ctx context.Context, i int) (vfs.Entry, error) {
+	f, err := l.File(ctx, i)
+	if err != nil {
+		return vfs.Entry{}, err
+	}
+	return vfs.Entry{Name: nameOf(f)}, nil
+}
+
+func (v view) List(ctx context.Context) (vfs.Listing, error) {
+	if v.isShaped() {
+		return nil, errShaped()
+	}
+	plan, names, err := v.names(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case names.twice != "":
+		return nil, fault.Unsupported("the snapshot holds %s twice, which a directory cannot show; rows.* and export.* still work", names.twice)
+	case names.mixed && !v.raw:
+		return nil, fault.Unsupported("this view has files of several formats, so *.parquet would skip rows; " +
+			"use rows.*, export.* or raw/, or filter down to one format")
+	}
+	return fileListing{plan}, nil
+}
+
+// A nameIndex finds a file of a plan by the hash in its name. It is an open hash
+// table with no pointers, since a map of a million files is several times the size.
+type nameIndex struct {
+	hashes []uint64 // by file
+	slots  []uint32 // one more than a file's index; the length is a power of two
+
+	mixed bool   // the files are of several formats
+	twice string // a name that two files have
+}
+
+func (v view) names(ctx context.Context) (*funnel.Plan, *nameIndex, error) {
+	plan, err := v.files(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	names, err := memo.Load(ctx, v.table.Cache, "names:"+v.key, func(ctx context.Context) (*nameIndex, int64, error) {
+		x, err := indexNames(ctx, plan)
+		return x, int64(8*cap(x.hashes) + 4*len(x.slots)), err
+	})
+	return plan, names, err
+}
+
+func indexNames(ctx context.Context, plan *funnel.Plan) (*nameIndex, error) {
+	x := &nameIndex{hashes: make([]uint64, 0, plan.Len()), slots: make([]uint32, 1<<bits.Len(uint(plan.Len()*3/2)))}
+	var path []byte
+	var format scan.Format
+	for f, err := range plan.Files(ctx) {
+		if err != nil {
+			return x, err
+		}
+		x.mixed, format = x.mixed || format != "" && format != f.Format(), f.Format()
+		path = f.AppendPath(path[:0])
+		x.hashes = append(x.hashes, filename.Hash(path))
+	}
+	for i := range x.hashes {
+		if err := x.insert(ctx, fileListing{plan}, i); err != nil {
+			return x, err
+		}
+	}
+	return x, nil
+}
+
+func (x *nameIndex) insert(ctx context.Context, list fileListing, i int) error {
+	mask := uint64(len(x.slots) - 1)
+	slot := x.hashes[i] & mask
+	for ; x.slots[slot] != 0; slot = (slot + 1) & mask {
+		if other := int(x.slots[slot] - 1); x.hashes[other] == x.hashes[i] {
+			ours, err := list.Entry(ctx, i)
+			theirs, otherErr := list.Entry(ctx, other)
+			if err = cmp.Or(err, otherErr); err != nil || ours == theirs {
+				x.twice = ours.Name
+				return err
+			}
+		}
+	}
+	x.slots[slot] = uint32(i + 1)
+	return nil
+}
+
+// candidates yields the indexes of the files whose names have that hash.
+func (x *nameIndex) candidates(hash uint64) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		mask := uint64(len(x.slots) - 1)
+		for slot := hash & mask; x.slots[slot] != 0; slot = (slot + 1) & mask {
+			if i := int(x.slots[slot] - 1); x.hashes[i] == hash && !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// find returns the listed file of that name.
+func (v view) find(ctx context.Context, name string) (*funnel.Plan, funnel.File, error) {
+	hash, ok := filename.HashIn(name)
+	if !ok {
+		return nil, funnel.File{}, noSuchName(name)
+	} else if v.isShaped() {
+		return nil, funnel.File{}, errShaped()
+	}
+	plan, names, err := v.names(ctx)
+	if err != nil {
+		return nil, funnel.File{}, err
+	}
+	for i := range names.candidates(hash) {
+		if f, err := plan.File(ctx, i); err != nil || nameOf(f) == name {
+			return plan, f, err
+		}
+	}
+	return nil, funnel.File{}, noSuchName(name)
+}

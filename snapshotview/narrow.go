@@ -1,0 +1,150 @@
+package snapshotview
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"icebergfs/internal/fault"
+	"icebergfs/internal/funnel"
+	"icebergfs/internal/predicate"
+	"icebergfs/internal/rows"
+	"icebergfs/internal/schema"
+)
+
+// maxViewKey bounds what nested names can add up to.
+const maxViewKey = 1 << 18
+
+// A narrower makes a view from another and from the text after "=" or ".".
+type narrower func(ctx context.Context, v view, argument string) (view, error)
+
+// narrowerFor returns nil for a name that is not a narrower view.
+func narrowerFor(name string) (_ narrower, argument string) {
+	if name == "raw" {
+		return raw, ""
+	}
+	split := strings.IndexAny(name, "=.")
+	if split < 0 {
+		return nil, ""
+	}
+	switch argument = name[split+1:]; name[:split] {
+	case "where":
+		if name[split] == '.' {
+			return where(predicate.ParseDotted), argument
+		}
+		return where(predicate.Parse), argument
+	case "shard":
+		return shard, argument
+	case "select":
+		return selectColumns, argument
+	case "limit":
+		return limit, argument
+	}
+	return nil, ""
+}
+
+func raw(_ context.Context, v view, _ string) (view, error) {
+	if v.raw {
+		return v, noSuchName("raw")
+	}
+	v.raw = true
+	return v, nil
+}
+
+// canNarrow refuses what would look as if it applied to the rows that limit= had picked.
+func (v view) canNarrow() error {
+	if v.limit >= 0 {
+		return fault.Invalid("limit= applies last, so write it after where= and shard=")
+	} else if len(v.key) > maxViewKey {
+		return fault.Invalid("the filters of this path add up to more than the limit of %d bytes", maxViewKey)
+	}
+	return nil
+}
+
+func where(parse func(string, predicate.Scope) (*predicate.Expr, error)) narrower {
+	return func(ctx context.Context, v view, text string) (view, error) {
+		state, err := v.table.known(ctx)
+		if err != nil {
+			return v, err
+		}
+		scope := state.Scope(v.revision.Schema)
+		filter, err := parse(text, scope)
+		if err == nil {
+			return v.filtered(predicate.And(v.filter, filter)), v.canNarrow()
+		}
+		// Spark also probes for the URL-encoded form of a path that it was given.
+		if decoded, decodeErr := url.PathUnescape(text); decodeErr == nil && decoded != text {
+			if _, parseErr := parse(decoded, scope); parseErr == nil {
+				return v, noSuchName(text)
+			}
+		}
+		return v, err
+	}
+}
+
+func shard(ctx context.Context, whole view, text string) (view, error) {
+	indexText, countText, _ := strings.Cut(text, "-of-")
+	index, indexErr := strconv.ParseUint(indexText, 10, 31)
+	count, countErr := strconv.ParseUint(countText, 10, 31)
+	switch {
+	case indexErr != nil || countErr != nil || count == 0:
+		return whole, fault.Invalid("%q is not a shard; write shard=<i>-of-<n>, such as shard=0-of-8", text)
+	case index >= count:
+		return whole, fault.Invalid("there is no shard %s: they count from 0, so the last is shard=%d-of-%d", text, count-1, count)
+	}
+	if err := whole.canNarrow(); err != nil {
+		return whole, err
+	}
+	part := whole
+	part.origin = fmt.Sprintf("%s/shard=%d-of-%d", whole.key, index, count)
+	part = part.filtered(whole.filter)
+	part.plan = func(ctx context.Context, _ *funnel.Table, filter *predicate.Expr) (*funnel.Plan, error) {
+		plan, err := whole.filtered(filter).files(ctx)
+		if err != nil {
+			return nil, err
+		} else if filter.String() == whole.filter.String() {
+			return plan.Shard(ctx, int(index), int(count))
+		}
+		// A filter under a shard narrows that shard; it does not deal the files out again.
+		dealt, err := part.files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return plan.Within(ctx, dealt)
+	}
+	_, err := part.files(ctx) // too many shards fail the lookup
+	return part, err
+}
+
+func selectColumns(_ context.Context, v view, text string) (_ view, err error) {
+	v.fields, err = rows.Select(&schema.Schema{Fields: v.columns()}, text)
+	return v, err
+}
+
+func (v view) columns() []schema.Field {
+	if v.fields != nil {
+		return v.fields
+	}
+	return v.revision.Schema.Fields
+}
+
+func limit(_ context.Context, v view, text string) (view, error) {
+	n, err := strconv.ParseUint(strings.ReplaceAll(text, "_", ""), 10, 63)
+	if err != nil {
+		return v, fault.Invalid("%q is not a limit; write a number of rows, such as limit=100", text)
+	}
+	if v.limit < 0 || int64(n) < v.limit {
+		v.limit = int64(n)
+	}
+	return v, nil
+}
+
+// isShaped reports whether the view is under select= or limit=, which whole files cannot honour.
+func (v view) isShaped() bool { return v.fields != nil || v.limit >= 0 }
+
+func errShaped() error {
+	return fault.Unsupported("select= and limit= shape only rows.csv, rows.tsv, rows.jsonl, export.csv, export.parquet and count.txt; " +
+		"read one of those here, or list the directory above")
+}

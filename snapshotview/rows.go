@@ -1,0 +1,95 @@
+package snapshotview
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"icebergfs/internal/funnel"
+	"icebergfs/internal/rows"
+	"icebergfs/internal/scan"
+	"icebergfs/internal/vfs"
+)
+
+// A rowWriter runs step 5 and writes what comes of it.
+type rowWriter func(context.Context, io.Writer, rows.Query) error
+
+func writeCount(ctx context.Context, w io.Writer, q rows.Query) error {
+	n, err := rows.Count(ctx, q)
+	if err == nil {
+		_, err = fmt.Fprintln(w, n)
+	}
+	return err
+}
+
+func writeRows(format rows.Format) rowWriter {
+	return func(ctx context.Context, w io.Writer, q rows.Query) error { return rows.Write(ctx, w, q, format) }
+}
+
+// A rowSource is a view's rows in one form.
+type rowSource struct {
+	view  view
+	write rowWriter
+}
+
+func (s rowSource) run(ctx context.Context, w io.Writer, plan *funnel.Plan, stats *rows.Stats) error {
+	return s.write(ctx, w, rows.Query{
+		Table: plan.Scan(), Fields: s.view.columns(), Limit: s.view.limit, InertText: s.view.table.InertText, Stats: stats,
+		Files: func(yield func(*scan.File, error) bool) {
+			for f, err := range plan.Files(ctx) {
+				var file *scan.File
+				if err == nil {
+					file, err = f.Scan()
+				}
+				if !yield(file, err) || err != nil {
+					return
+				}
+			}
+		},
+	})
+}
+
+// Explain reads the rows, since nothing else tells what step 5 skips.
+func (s rowSource) Explain(ctx context.Context) (string, error) {
+	plan, err := s.view.files(ctx)
+	if err != nil {
+		return "", err
+	}
+	var stats rows.Stats
+	if err := s.run(ctx, io.Discard, plan, &stats); err != nil {
+		return "", err
+	}
+	return s.view.explain(ctx, &stats)
+}
+
+// A rowStream is rows.csv or the like.
+type rowStream struct {
+	fixed
+	rowSource
+}
+
+func streamed(write rowWriter) viewFile {
+	return func(v view, _ string) vfs.Node { return rowStream{v.fixed, rowSource{v, write}} }
+}
+
+func (s rowStream) OpenStream(ctx context.Context) (vfs.StreamReader, error) {
+	plan, err := s.view.files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newPipe(s.view.table.lifetime, func(ctx context.Context, w io.Writer) error { return s.run(ctx, w, plan, nil) }), nil
+}
+
+// exported makes a file that has a size, and so must be built whole before it is read.
+func exported(write rowWriter) viewFile {
+	return func(v view, name string) vfs.Node {
+		source := rowSource{v, write}
+		key := fmt.Sprint(name, ":", v.limit, ":", v.table.InertText)
+		for _, f := range v.fields {
+			key += fmt.Sprint(",", f.ID)
+		}
+		file := v.report(key, func(ctx context.Context, w io.Writer, plan *funnel.Plan) error { return source.run(ctx, w, plan, nil) })
+		file.Explainer = source
+		return file
+	}
+}
