@@ -40,7 +40,7 @@ func (v view) dataFile(ctx context.Context, name string) (vfs.Node, error) {
 		return nil, err
 	}
 	modified, err := lastChange(plan, f)
-	table := plan.Scan()
+	table := plan.Scan
 	return &storedFile{
 		tree: v.table.tree, path: file.Path,
 		attr: vfs.Attr{Size: rewrite.Size(table, file), ModTime: modified, Immutable: true},

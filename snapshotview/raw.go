@@ -25,7 +25,7 @@ var rawNames = map[string]viewFile{
 }
 
 func (v view) rawFile(plan *funnel.Plan, path string, format scan.Format, size, snapshotID int64) *storedFile {
-	table := plan.Scan()
+	table := plan.Scan
 	return &storedFile{
 		tree: v.table.tree, path: path, key: table.Key + "/raw/" + path,
 		attr: vfs.Attr{Size: size, ModTime: committed(plan.Table, snapshotID), Immutable: true},

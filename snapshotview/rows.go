@@ -34,7 +34,7 @@ type rowSource struct {
 
 func (s rowSource) run(ctx context.Context, w io.Writer, plan *funnel.Plan, stats *rows.Stats) error {
 	return s.write(ctx, w, rows.Query{
-		Table: plan.Scan(), Fields: s.view.columns(), Limit: s.view.limit, InertText: s.view.table.InertText, Stats: stats,
+		Table: plan.Scan, Fields: s.view.columns(), Limit: s.view.limit, InertText: s.view.table.InertText, Stats: stats,
 		Files: func(yield func(*scan.File, error) bool) {
 			for f, err := range plan.Files(ctx) {
 				var file *scan.File

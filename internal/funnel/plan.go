@@ -11,7 +11,7 @@ import (
 	"icebergfs/internal/metadata"
 	"icebergfs/internal/partition"
 	"icebergfs/internal/predicate"
-	"icebergfs/internal/schema"
+	"icebergfs/internal/scan"
 )
 
 // A Plan is the files that survived the funnel, the oldest data first. It holds
@@ -22,12 +22,12 @@ type Plan struct {
 	Revision metadata.Revision
 	Filter   *predicate.Expr
 	Report   Report
+	Scan     *scan.Table // what is needed to read the files
 
 	refs      []ref
 	sources   []*source
 	residuals []*predicate.Expr
 	columns   columnSet
-	written   []*schema.Schema
 	deletes   *deleteIndex
 }
 

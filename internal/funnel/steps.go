@@ -44,7 +44,7 @@ type input struct {
 func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
 	pruner := t.newPruner(in.filter)
 	p := &Plan{Table: t, Revision: in.revision, Filter: in.filter, Report: Report{Snapshot: total(in.manifests)}}
-	p.written = t.SchemasUpTo(in.revision)
+	p.Scan = t.scanTable(in.revision)
 	p.columns = t.columnsFor(append(in.filter.Columns(), in.columns...), p.Report.Snapshot.Files)
 
 	var data, deletes []*manifest.Info

@@ -67,10 +67,9 @@ func NewTable(env Env, name string, source *catalog.Table) (*Table, error) {
 // Key tells this table from every other in a cache.
 func (t *Table) Key() string { return t.template.Key }
 
-// Scan returns what is needed to read the plan's files.
-func (p *Plan) Scan() *scan.Table {
-	table := p.Table.template
-	table.Schema, table.Written = p.Revision.Schema, p.written
+func (t *Table) scanTable(r metadata.Revision) *scan.Table {
+	table := t.template
+	table.Schema, table.Written = r.Schema, t.SchemasUpTo(r)
 	return &table
 }
 
