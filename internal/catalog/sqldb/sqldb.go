@@ -68,6 +68,9 @@ func (r *registry) List(ctx context.Context, namespace catalog.Name) ([]catalog.
 
 func (r *registry) Locate(ctx context.Context, table catalog.Name) (string, error) {
 	namespace, name := table[:len(table)-1], table[len(table)-1]
+	if slices.ContainsFunc(namespace, func(level string) bool { return strings.Contains(level, ".") }) {
+		return "", catalog.NoSuch(table) // levels are stored joined by dots
+	}
 	rows, err := r.query(ctx, `SELECT * FROM iceberg_tables WHERE catalog_name = $1 AND table_namespace = $2 AND table_name = $3`, r.name, namespace.String(), name)
 	if err != nil {
 		return "", err

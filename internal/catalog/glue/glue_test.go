@@ -1,0 +1,76 @@
+package glue
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"icebergfs/internal/catalog"
+	"icebergfs/internal/settings"
+)
+
+// stub plays what moto does not: paging and refusals. It answers by "action token".
+func stub(t *testing.T, answers map[string]string) catalog.Registry {
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_CONFIG_FILE", os.DevNull)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var in input
+		if err := json.NewDecoder(r.Body).Decode(&in); err != nil || in.CatalogID != "001234567890" {
+			t.Errorf("got %+v, %v", in, err)
+		}
+		if signature := r.Header.Get("Authorization"); !strings.Contains(signature, "=AKID/") || !strings.Contains(signature, "/eu-west-1/glue/") {
+			t.Errorf("signed as %s", signature)
+		}
+		answer := answers[strings.TrimSpace(strings.TrimPrefix(r.Header.Get("X-Amz-Target"), "AWSGlue.")+" "+in.NextToken)]
+		if strings.Contains(answer, "__type") {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		_, _ = io.WriteString(w, answer)
+	}))
+	t.Cleanup(server.Close)
+	r, err := Open(t.Context(), settings.Properties{
+		"glue.endpoint": server.URL, "glue.id": "001234567890", "glue.region": "eu-west-1", "client.region": "us-east-1",
+		"glue.access-key-id": "AKID", "glue.secret-access-key": "secret",
+	}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { r.Close() })
+	return r
+}
+
+func TestPaging(t *testing.T) {
+	r := stub(t, map[string]string{
+		"GetDatabases":   `{"DatabaseList":[{"Name":"a"}],"NextToken":"2"}`,
+		"GetDatabases 2": `{"DatabaseList":[{"Name":"b"}]}`,
+		"GetTables":      `{"TableList":[{"Name":"hive"}],"NextToken":"2"}`,
+		"GetTables 2":    `{"TableList":[{"Name":"t","Parameters":{"table_type":"ICEBERG"}}],"NextToken":"3"}`,
+		"GetTables 3":    `{"TableList":[{"Name":"u","Parameters":{"table_type":"iceberg"}}],"NextToken":null}`,
+	})
+	for namespace, want := range map[string]string{"": "[{a false} {b false}]", "a": "[{t true} {u true}]"} {
+		if got, err := r.List(t.Context(), strings.Fields(namespace)); err != nil || fmt.Sprint(got) != want {
+			t.Errorf("got %v, %v; want %s", got, err, want)
+		}
+	}
+}
+
+func TestWrongKeysFailButAMissingRightDoesNot(t *testing.T) {
+	for kind, want := range map[string]error{
+		"UnrecognizedClientException": fs.ErrPermission, "ExpiredTokenException": fs.ErrPermission, "AccessDeniedException": nil,
+	} {
+		r := stub(t, map[string]string{"GetDatabases": `{"__type":"` + kind + `"}`})
+		if err := r.CheckNamespace(t.Context(), nil); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", kind, err, want)
+		}
+		if _, err := r.List(t.Context(), nil); !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), kind) {
+			t.Errorf("%s: a listing gave %v", kind, err)
+		}
+	}
+}

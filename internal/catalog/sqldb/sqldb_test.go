@@ -1,0 +1,91 @@
+package sqldb
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"icebergfs/internal/catalog"
+	"icebergfs/internal/settings"
+	"icebergfs/internal/storage"
+	"icebergfs/internal/storage/local"
+)
+
+func execute(t *testing.T, file, statements string) {
+	t.Helper()
+	db, err := sql.Open("sqlite", file)
+	if err == nil {
+		_, err = db.Exec(statements)
+	}
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestJavasLayoutBeforeAndAfterItsUpgrade(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a #1 100%.db")
+	execute(t, file, `CREATE TABLE iceberg_tables (catalog_name, table_namespace, table_name, metadata_location);
+		CREATE TABLE iceberg_namespace_properties (catalog_name, namespace);
+		INSERT INTO iceberg_namespace_properties VALUES ('prod', 'empty'), ('prod', 'a_b.t'), ('other', 'theirs');
+		INSERT INTO iceberg_tables VALUES ('prod', 'a_b', 't', '/gone.metadata.json'), ('prod', 'aXb.c.d', 'u', NULL),
+			('prod', '', 'top', ''), ('other', 'a_b', 'theirs', '')`)
+	r, err := Open(t.Context(), "prod", settings.Properties{"uri": "jdbc:sqlite:" + file}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := catalog.FromRegistry(r, func(string) storage.Store { return local.Store{} })
+	defer c.Close()
+
+	for _, change := range []string{"SELECT 1", `ALTER TABLE iceberg_tables ADD iceberg_type;
+		INSERT INTO iceberg_tables VALUES ('prod', 'a_b', 'view', '', 'VIEW')`} {
+		execute(t, file, change)
+		for namespace, want := range map[string]string{
+			"": "[{aXb false} {a_b false} {empty false} {top true}]", "a_b": "[{t true}]", "aXb": "[{c false}]", "aXb c d": "[{u true}]", "empty": "[]",
+		} {
+			if got, err := c.List(t.Context(), strings.Fields(namespace)); err != nil || fmt.Sprint(got) != want {
+				t.Errorf("%q: got %v, %v; want %s", namespace, got, err, want)
+			}
+		}
+		for _, name := range []catalog.Name{{"theirs"}, {"a_b", "view"}, {"aXb.c"}, {"aXb.c", "d", "u"}, {"' OR ''='"}, {"\xff"}} {
+			if entry, err := c.Find(t.Context(), name); !errors.Is(err, fs.ErrNotExist) {
+				t.Errorf("%q: got %v, %v", name, entry, err)
+			}
+		}
+	}
+	if _, err := c.Load(t.Context(), catalog.Name{"a_b", "t"}, nil); !errors.Is(err, syscall.ESTALE) {
+		t.Errorf("a metadata file that is gone: %v", err)
+	}
+	if _, err := r.(*registry).db.Exec("DELETE FROM iceberg_tables"); err == nil {
+		t.Error("the database is open for writing")
+	}
+}
+
+func TestAFileThatIsNoCatalog(t *testing.T) {
+	dir := t.TempDir()
+	execute(t, dir+"/other.db", "CREATE TABLE t (a)")
+	if err := os.WriteFile(dir+"/text", []byte(strings.Repeat("text ", 100)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{"/other.db": "no such table", "/text": "not a database"} {
+		_, err := Open(t.Context(), "prod", settings.Properties{"uri": "sqlite+pysqlite:///" + dir + name}, nil)
+		if err == nil || !strings.Contains(err.Error(), dir+name) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestEscapePassword(t *testing.T) {
+	for rest, want := range map[string]string{
+		"//u:a#b/c?d@h/db": "//u:a%23b%2Fc%3Fd@h/db", "//u:a%40b +@h": "//u:a%40b%20%2B@h", "//u:100%@h": "//u:100%25@h", "//h:5432/db": "//h:5432/db",
+	} {
+		if got := escapePassword(rest); got != want {
+			t.Errorf("%s: got %s, want %s", rest, got, want)
+		}
+	}
+}
