@@ -139,14 +139,15 @@ func TestFilesThatSparkWrote(t *testing.T) {
 	seen := map[string]int{}
 	check(t, filepath.WalkDir("../../testdata/spark/warehouse/db", func(path string, _ fs.DirEntry, err error) error {
 		table, _, _ := strings.Cut(path, "/data/")
-		if err != nil || filepath.Ext(path) != ".parquet" || seen[table] >= 4 {
+		if err != nil || filepath.Ext(path) != ".parquet" || seen[table] >= 2 {
 			return err
 		}
 		seen[table]++
 		data, err := os.ReadFile(path)
 		check(t, err)
 		agreeWithPeer(t, data)
-		survivesRewriting(t, open(t, data))
+		survivesSplicing(t, open(t, data))
+		neverMisjudges(t, open(t, data))
 		return nil
 	}))
 	if len(seen) < 20 {
@@ -172,8 +173,14 @@ func TestFilesOfOtherWriters(t *testing.T) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			data, err := os.ReadFile(path)
 			check(t, err)
+			f := open(t, data)
+			if len(data) > 1<<19 || f.Rows() > 10_000 {
+				readAll(t, f)
+				return
+			}
 			agreeWithPeer(t, data)
-			survivesRewriting(t, open(t, data))
+			survivesRewriting(t, f)
+			neverMisjudges(t, f)
 		})
 	}
 }

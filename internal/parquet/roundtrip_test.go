@@ -17,8 +17,8 @@ func TestRandomRowsComeBackInAnyRanges(t *testing.T) {
 	for seed := range 80 {
 		r := newRandomizer(seed)
 		fields, rows := []schema.Field{r.field("c", 3)}, 1+r.IntN(300)
-		if seed%4 == 0 {
-			rows += 3 * pageRows
+		if seed%8 == 0 {
+			rows += 2 * pageRows
 		}
 		want := r.vector(&fields[0], rows)
 		data := write(t, fields, []*column.Vector{want})

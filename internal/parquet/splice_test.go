@@ -1,0 +1,157 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"os"
+	"slices"
+	"testing"
+
+	"icebergfs/internal/column"
+	"icebergfs/internal/schema"
+	"icebergfs/internal/thrift"
+)
+
+// editFooter returns a file whose footer has those changes.
+func editFooter(t testing.TB, data []byte, edit func(footer thrift.Value) thrift.Fields) []byte {
+	t.Helper()
+	start := open(t, data).Layout().Footer.Offset
+	footer, _, err := thrift.Parse(data[start:])
+	check(t, err)
+	edited := footer.With(edit(footer)).Append(slices.Clone(data[:start]))
+	return append(binary.LittleEndian.AppendUint32(edited, uint32(int64(len(edited))-start)), Magic...)
+}
+
+func editEach(list thrift.Value, edit func(i int, element thrift.Value) thrift.Fields) thrift.Value {
+	var edited []thrift.Value
+	for i, element := range list.Elements() {
+		edited = append(edited, element.With(edit(i, element)))
+	}
+	return thrift.List(thrift.TypeStruct, edited...)
+}
+
+// editChunks changes the metadata of every chunk.
+func editChunks(t testing.TB, data []byte, changes thrift.Fields) []byte {
+	return editFooter(t, data, func(footer thrift.Value) thrift.Fields {
+		return thrift.Fields{fileGroups: editEach(footer.Field(fileGroups), func(_ int, group thrift.Value) thrift.Fields {
+			return thrift.Fields{groupChunks: editEach(group.Field(groupChunks), func(_ int, chunk thrift.Value) thrift.Fields {
+				return thrift.Fields{chunkMetadata: chunk.Field(chunkMetadata).With(changes)}
+			})}
+		})}
+	})
+}
+
+// editColumn changes the first column's entry in the schema.
+func editColumn(t testing.TB, data []byte, changes thrift.Fields) []byte {
+	return editFooter(t, data, func(footer thrift.Value) thrift.Fields {
+		return thrift.Fields{fileSchema: editEach(footer.Field(fileSchema), func(i int, _ thrift.Value) thrift.Fields {
+			if i == 1 {
+				return changes
+			}
+			return nil
+		})}
+	})
+}
+
+// inPlace says that every field is where it was.
+func inPlace(fields []schema.Field) (origins []*Origin) {
+	for i, f := range fields {
+		if origins = append(origins, &Origin{Index: i}); f.Type.Kind != schema.Variant {
+			origins[i].Children = inPlace(f.Type.Fields)
+		}
+	}
+	return origins
+}
+
+// splice returns f under those fields, whose vectors must be the stored ones.
+// If thin is set, each group loses its first row and every third after it, and
+// a file of an odd number of rows is encoded thoroughly.
+func splice(t testing.TB, f *File, fields []schema.Field, origins []*Origin, thin bool) []byte {
+	t.Helper()
+	s, err := f.Splice(fields, origins, false)
+	check(t, err)
+	var stashed, out []byte
+	draft := s.NewDraft(func(p []byte) (int64, error) {
+		stashed = append(stashed, p...)
+		return int64(len(stashed) - len(p)), nil
+	}, thin && f.Rows()%2 == 1)
+	for group, g := range f.Groups() {
+		var rows []int32
+		for row := range int32(g.Rows) {
+			if !thin || row%3 != 0 {
+				rows = append(rows, row)
+			}
+		}
+		draft.Keep(group, int64(len(rows)))
+		for i := 0; i < len(fields) && len(rows) > 0; i++ {
+			if !thin && s.Copies(i) {
+				continue
+			}
+			c, err := f.Read(group, everything(f.columns)[origins[i].Index], []column.Range{{End: g.Rows}})
+			check(t, err)
+			v, err := c.Next(t.Context(), column.Range{End: g.Rows})
+			check(t, err)
+			encoder := draft.Encode(group, i)
+			check(t, encoder.Write(v, rows))
+			check(t, encoder.Close())
+			c.Close()
+		}
+	}
+	layout, err := draft.Finish(t.Context())
+	check(t, err)
+	for _, piece := range append(layout.Body, layout.Footer) {
+		from := stashed
+		if piece.Stored {
+			from = f.source.(*memory).data
+		}
+		out = append(out, from[piece.Offset:][:piece.Length]...)
+	}
+	return out
+}
+
+// survivesSplicing checks a file under a new footer, and with rows taken out.
+func survivesSplicing(t *testing.T, f *File) {
+	t.Helper()
+	want := readAll(t, f)
+	for _, thin := range []bool{false, true} {
+		got := readAll(t, open(t, splice(t, f, f.Fields(), inPlace(f.Fields()), thin)))
+		for i := range want {
+			var kept []string
+			for _, g := range f.Groups() {
+				for row := range g.Rows {
+					if !thin || row%3 != 0 {
+						kept = append(kept, show(want[i], int(g.FirstRow+row)))
+					}
+				}
+			}
+			if !slices.Equal(showAll(got[i]), kept) {
+				t.Errorf("column %s changed (thinned: %v)", f.Fields()[i].Name, thin)
+			}
+		}
+	}
+}
+
+func TestRandomFilesSurviveSplicing(t *testing.T) {
+	for seed := range 40 {
+		r := newRandomizer(seed)
+		fields, rows := []schema.Field{r.field("a", 2), r.field("b", 2)}, 1+r.IntN(200)
+		f := open(t, write(t, fields, []*column.Vector{r.vector(&fields[0], rows), r.vector(&fields[1], rows)}))
+		survivesSplicing(t, f)
+	}
+}
+
+func TestShreddedVariantsKeepTheirParts(t *testing.T) {
+	for _, path := range corpus(t, "shredded_variant/case-0[0-4]*.parquet") {
+		data, err := os.ReadFile(path)
+		check(t, err)
+		f := open(t, data)
+		fields := slices.Clone(f.Fields())
+		for i := range fields {
+			fields[i].Required = false // so that required ones are encoded again
+		}
+		served := open(t, splice(t, f, fields, inPlace(fields), false))
+		got, want := readAll(t, served), readAll(t, f)
+		if served.Fields()[1].Type.Kind != schema.Variant || !slices.Equal(showAll(got[1]), showAll(want[1])) {
+			t.Errorf("%s: got %v, want %v", path, showAll(got[1]), showAll(want[1]))
+		}
+	}
+}
