@@ -1,0 +1,128 @@
+// Command icebergfs mounts Apache Iceberg tables as directories, and reads the
+// same tree without a mount.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"icebergfs/internal/daemon"
+	"icebergfs/internal/escape"
+	"icebergfs/internal/fault"
+)
+
+// Exit statuses other than success.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitRetry   = 75 // EX_TEMPFAIL
+)
+
+func main() {
+	os.Exit(run(context.Background(), os.Args, os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	args, err := fromMountHelper(argv)
+	if err == nil {
+		root.SetArgs(args)
+		var command *cobra.Command
+		if command, err = root.ExecuteContextC(ctx); err != nil && !started {
+			err = fault.Invalid("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), command.CommandPath())
+		}
+	}
+	if told, ok := errors.AsType[*daemon.ExitError](err); ok {
+		return told.Status
+	}
+	if err != nil {
+		printError(stderr, err)
+	}
+	return exitStatus(err)
+}
+
+func exitStatus(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, fs.ErrInvalid):
+		return exitUsage
+	case errors.Is(err, fault.ErrTransient):
+		return exitRetry
+	}
+	return exitFailure
+}
+
+// printError indents all lines but the first and shows control characters,
+// since an error may quote a table.
+func printError(stderr io.Writer, err error) {
+	prefix := "icebergfs: "
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(stderr, prefix+escape.Line(strings.ReplaceAll(line, "\t", "  ")))
+		prefix = "  "
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "icebergfs",
+		Short: "Mount Apache Iceberg tables as directories",
+		Long: `icebergfs shows Apache Iceberg tables as read-only directories. Snapshots are
+directories, a filter is a path, and any Parquet reader gets the right rows.
+
+SOURCE is a table directory, a metadata file or a warehouse directory, local or
+s3://; or a catalog of .pyiceberg.yaml: prod:, prod:shop or prod:shop.orders.
+
+Exit status: 0 success, 1 failure, 2 bad usage or predicate, 75 worth retrying.`,
+		Example: `  icebergfs demo ./sales && mkdir mnt && icebergfs mount ./sales mnt
+  cat mnt/README.txt
+  ls 'mnt/where=id>4000000/'
+  icebergfs cat ./sales where=date=2026-08-25/plan.txt`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("icebergfs {{.Version}}\n")
+	flags := newTreeFlags(root.PersistentFlags())
+	root.AddCommand(
+		newMountCommand(flags), newUnmountCommand(),
+		newLsCommand(flags), newCatCommand(flags), newExplainCommand(flags), newDemoCommand(),
+	)
+	return root
+}
+
+// release is set by scripts/package.sh.
+var release string
+
+// version is the release, or else what the go command stamped from git.
+func version() string {
+	var stamp string
+	if info, ok := debug.ReadBuildInfo(); ok {
+		stamp = info.Main.Version
+	}
+	return fmt.Sprintf("%s %s %s/%s", cmp.Or(release, stamp, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// argumentCount accepts from least to most arguments, and else shows the usage.
+func argumentCount(least, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return withHint(fmt.Errorf("usage: icebergfs %s", command.Use), joinedPathHint(command, args))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,197 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"icebergfs/fusefs"
+	"icebergfs/internal/daemon"
+	"icebergfs/internal/explain"
+	"icebergfs/internal/fault"
+	"icebergfs/internal/mountpoint"
+	"icebergfs/internal/vfs"
+	"icebergfs/snapshotview"
+)
+
+// bytesPerInode gives inodes, of about 400 bytes each, a twentieth of --max-memory.
+const bytesPerInode = 8 << 10
+
+// mountFlags are all that a daemon needs besides its source and its directory.
+type mountFlags struct {
+	Tree           *treeFlags
+	Foreground     bool
+	Path           string
+	AllowOther     bool
+	Refresh        time.Duration
+	LogFile        string
+	MetricsAddress string
+}
+
+func newMountCommand(tree *treeFlags) *cobra.Command {
+	f := &mountFlags{Tree: tree}
+	var options []string
+	command := &cobra.Command{
+		Use:   "mount SOURCE DIR",
+		Short: "Mount a table, a warehouse or a catalog",
+		Long: `Mount shows SOURCE in the empty directory DIR. It goes to the background once
+the source has loaded, or fails with the reason. DIR/README.txt of a table
+explains the layout, and DIR/.icebergfs/errors.log says why a path failed.`,
+		Example: `  icebergfs mount ./sales /mnt/sales
+  icebergfs mount prod: /mnt/lake --cache /var/cache/icebergfs
+  icebergfs mount s3://lake/shop/orders /mnt/eu --path where.region.eq.eu`,
+		Args: argumentCount(2, 2),
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := applyOptions(command.Flags(), options); err != nil {
+				return err
+			}
+			return f.mount(command, args[0], args[1])
+		},
+	}
+	set := command.Flags()
+	set.BoolVarP(&f.Foreground, "foreground", "f", false, "stay in the foreground, and unmount on Ctrl-C")
+	set.StringVar(&f.Path, "path", "", "show only the directory `PATH`, following its links once")
+	set.BoolVar(&f.AllowOther, "allow-other", false, "open the mount to every user, which lends them all your credentials")
+	set.DurationVar(&f.Refresh, "refresh", 10*time.Second, "look for new commits every `DURATION`")
+	set.StringVar(&f.LogFile, "log-file", "", "log to `FILE` instead of the journal or, with -f, standard error")
+	set.StringVar(&f.MetricsAddress, "metrics-address", "", "serve Prometheus metrics at http://`HOST:PORT`/metrics")
+	set.StringArrayVarP(&options, "options", "o", nil, "flags as fstab writes them, in a `LIST`: allow_other,refresh=1m")
+	return command
+}
+
+// mount decides which process serves.
+func (f *mountFlags) mount(command *cobra.Command, source, dir string) error {
+	ctx, stop := daemon.UntilStopped(command.Context())
+	defer stop()
+	switch inherited, err := daemon.Inherit(f); {
+	case err != nil:
+		return err
+	case inherited:
+		return f.serve(ctx, source, dir)
+	case f.Refresh <= 0:
+		return fault.Invalid("--refresh must be above zero, such as 10s")
+	}
+	if err := checkMountArguments(source, dir); err != nil {
+		return err
+	}
+	cleared, err := mountpoint.Prepare(dir)
+	if cleared {
+		command.PrintErrf("icebergfs: cleared a dead mount from %s\n", dir)
+	}
+	switch args := []string{"mount", "--", source, dir}; {
+	case err != nil:
+		return err
+	case !f.Foreground:
+		return daemon.Background(ctx, args, f)
+	case len(f.Tree.Properties) > 0: // to take them out of the process listing
+		return daemon.Replace(args, f)
+	}
+	return f.serve(ctx, source, dir)
+}
+
+// serve runs a mount until it is unmounted or ctx ends.
+func (f *mountFlags) serve(ctx context.Context, source, dir string) error {
+	log, err := daemon.OpenLog(f.LogFile, !f.Foreground, f.Tree.logLevel(slog.LevelInfo))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	var metrics net.Listener
+	if f.MetricsAddress != "" {
+		if metrics, err = net.Listen("tcp", f.MetricsAddress); err != nil {
+			return fmt.Errorf("--metrics-address: %w", err)
+		}
+		defer metrics.Close()
+	}
+	t, err := f.Tree.open(ctx, source, snapshotview.Options{Confined: f.AllowOther, Refresh: f.Refresh, Logger: log.Logger})
+	if err != nil {
+		return err
+	}
+	server, err := f.attach(ctx, t, source, dir, log.Logger)
+	if err != nil {
+		t.Close()
+		return err
+	}
+	if metrics != nil {
+		go daemon.ServeMetrics(metrics, t.Counters, server.Counters)
+	}
+	ended := make(chan struct{})
+	go func() {
+		server.Wait()
+		close(ended)
+	}()
+	log.Info("mounted", "source", deviceName(source), "dir", dir, "pid", os.Getpid(), "version", version())
+	defer log.Info("unmounted", "dir", dir)
+	if err = daemon.Ready(!f.Foreground, log); err == nil {
+		select {
+		case <-ended:
+			return t.Close()
+		case <-ctx.Done():
+		}
+	}
+	return errors.Join(err, shutDown(server, t, dir, log.Logger))
+}
+
+func (f *mountFlags) attach(ctx context.Context, t *tree, source, dir string, logger *slog.Logger) (*fusefs.Server, error) {
+	// Walking first tells a bad path, which Ctrl-C may also cut short, from a refusal to mount.
+	if _, _, err := vfs.Walk(ctx, t.Root, f.Path); err != nil {
+		return nil, fmt.Errorf("--path: %w", err)
+	}
+	server, err := fusefs.Mount(dir, vfs.NewFS(explain.Answering(t.Root)), fusefs.Options{
+		Path:       f.Path,
+		AllowOther: f.AllowOther,
+		Name:       deviceName(source),
+		MaxInodes:  int(max(f.Tree.MaxMemory/bytesPerInode, 1000)),
+		Logger:     logger,
+	})
+	if err != nil && !errors.Is(err, fs.ErrInvalid) && !mountpoint.IsDescriptor(dir) {
+		err = withHint(err, mountpoint.Remedy(dir, f.AllowOther))
+	}
+	return server, err
+}
+
+// shutDown leaves no dead mount behind, even if processes still use it. The tree
+// is closed only where no request can be running.
+func shutDown(server *fusefs.Server, t *tree, dir string, logger *slog.Logger) error {
+	if mountpoint.IsDescriptor(dir) {
+		return nil // whoever mounted it unmounts it
+	}
+	switch err := server.Unmount(); {
+	case err == nil:
+		return t.Close()
+	case errors.Is(err, syscall.EBUSY):
+		logger.Warn("the mount is busy, so its open files will fail", "dir", dir)
+	}
+	return mountpoint.Unmount(dir, true)
+}
+
+// deviceName is the source as mount and df show it.
+func deviceName(source string) string {
+	if path, err := filepath.Abs(source); err == nil && exists(path) {
+		return path
+	}
+	return source
+}
+
+func newUnmountCommand() *cobra.Command {
+	var lazy bool
+	command := &cobra.Command{
+		Use:     "unmount DIR",
+		Aliases: []string{"umount"},
+		Short:   "End a mount, or clear a dead one",
+		Example: "  icebergfs unmount /mnt/sales",
+		Args:    argumentCount(1, 1),
+		RunE:    func(_ *cobra.Command, args []string) error { return mountpoint.Unmount(args[0], lazy) },
+	}
+	command.Flags().BoolVar(&lazy, "lazy", false, "free DIR now, and end the mount when its last user lets go")
+	return command
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"icebergfs/internal/fault"
+)
+
+// This file recognises the slips that people make at a shell, and says what to type.
+
+var (
+	remoteSource = regexp.MustCompile(`^[\w.+-]*:(//|[^/]*$)`)
+	plainWord    = regexp.MustCompile(`^[\w./:=,@+-]+$`)
+
+	// cutPredicate matches a path whose filter ends in a column, where an operator should follow.
+	cutPredicate = regexp.MustCompile(`(^|/)where=([^/]*[ (])?[\w.()]+$`)
+)
+
+func withHint(err error, hint string) error {
+	if err == nil || hint == "" {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, hint)
+}
+
+// commandLine writes a command so that it can be pasted into a shell.
+func commandLine(args ...string) string {
+	line := "icebergfs"
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isTable(path string) bool {
+	return exists(filepath.Join(path, "metadata"))
+}
+
+func looksLikeSource(text string) bool {
+	return isTable(text) || strings.HasSuffix(text, ".metadata.json") || remoteSource.MatchString(text) && !exists(text)
+}
+
+func checkMountArguments(source, dir string) error {
+	if looksLikeSource(dir) && !looksLikeSource(source) {
+		return fault.Invalid("the source comes first: %s", commandLine("mount", dir, source))
+	}
+	// A warehouse would list the mount as a namespace of its own, without end.
+	sourcePath, sourceErr := filepath.EvalSymlinks(deviceName(source))
+	dirPath, dirErr := filepath.EvalSymlinks(deviceName(dir))
+	if sourceErr == nil && dirErr == nil && !isTable(source) && strings.HasPrefix(dirPath, strings.TrimSuffix(sourcePath, "/")+"/") {
+		return fault.Invalid("the mount point %s lies inside the source %s: choose a directory outside it", dir, source)
+	}
+	return nil
+}
+
+// sourceHint is for a source that did not open.
+func sourceHint(command *cobra.Command, args []string) string {
+	if len(args) == 2 && looksLikeSource(args[1]) && !looksLikeSource(args[0]) {
+		return "The source comes first: " + commandLine(command.Name(), args[1], args[0])
+	}
+	return joinedPathHint(command, args)
+}
+
+// joinedPathHint is for a path written as part of the source, as it would be on a mount.
+func joinedPathHint(command *cobra.Command, args []string) string {
+	if len(args) != 1 || !strings.Contains(command.Use, "PATH") || exists(args[0]) {
+		return ""
+	}
+	names := strings.Split(args[0], "/")
+	for i := 1; i < len(names); i++ {
+		if source := strings.Join(names[:i], "/"); source != "" && isTable(source) {
+			return "The source and the path are two arguments: " + commandLine(command.Name(), source, strings.Join(names[i:], "/"))
+		}
+	}
+	return ""
+}
+
+// redirectionHint is for where=id>4 without quotes, of which only where=id arrives.
+func redirectionHint(command *cobra.Command, args []string, err error) string {
+	path := args[len(args)-1]
+	output, ok := command.OutOrStdout().(*os.File)
+	if !ok || !errors.Is(err, fs.ErrInvalid) || !cutPredicate.MatchString(path) {
+		return ""
+	}
+	info, statErr := output.Stat()
+	name, linkErr := os.Readlink(fmt.Sprint("/proc/self/fd/", output.Fd()))
+	if statErr != nil || linkErr != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	name = filepath.Base(name)
+	return fmt.Sprintf("If the shell took > for a redirection, it has made an empty file %q. Quote the path: %s",
+		name, commandLine(command.Name(), args[0], path+">"+name))
+}
