@@ -8,6 +8,7 @@ import (
 
 	"icebergfs/internal/escape"
 	"icebergfs/internal/fault"
+	"icebergfs/internal/schema"
 )
 
 var dottedOperators = map[string]Op{
@@ -35,7 +36,10 @@ func ParseDotted(text string, scope Scope) (*Expr, error) {
 			continue
 		}
 		e, err := t.dottedTest(word, parts[i+1:])
-		if err != nil {
+		if err != nil && t.column.Type.Kind == schema.Struct { // the word may be the name of one of its fields
+			columnErr = cmp.Or(columnErr, err)
+			continue
+		} else if err != nil {
 			return nil, badPredicate(text, utf8.RuneCountInString(strings.Join(parts[:i+1], "."))+2, err)
 		}
 		return e, nil
