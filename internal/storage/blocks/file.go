@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"sync/atomic"
 	"syscall"
 
 	"icebergfs/internal/fault"
@@ -23,6 +24,7 @@ type file struct {
 	*object
 	uri     string
 	streams streams
+	chunks  atomic.Pointer[chunks] // nil until a read needs them
 }
 
 func (f *file) Size() int64 { return f.size }
@@ -32,30 +34,57 @@ func (f *file) Close() error {
 	return nil
 }
 
-// ReadAt pins one block at a time, so readers never hold what each other waits for.
 func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) {
 	p, atEnd := storage.Clip(p, offset, f.size)
-	done := 0
-	for done < len(p) {
+	var columns chunks
+	if len(p) >= kernelPage && offset < f.size-tailSize && !f.onDisk.Load() {
+		columns = f.columns(ctx)
+	}
+	for done := 0; done < len(p); {
 		// A very long read goes in steps, lest it evict its own blocks.
-		end := offset + min(int64(len(p)-done), f.pool.share())
-		from, to := f.streams.advance(f, offset, end)
-		if from <= end {
+		step := p[done:][:min(int64(len(p)-done), f.pool.share())]
+		end := offset + int64(len(step))
+		if from, to := f.streams.advance(f, columns, offset, end); from <= remote.RoundUp(end) {
 			f.prefetch(offset, max(to, end))
 		} else {
 			f.prefetch(offset, end)
 			f.prefetch(from, to)
 		}
-		for offset < end {
-			n, err := f.copyBlock(ctx, p[done:][:end-offset], offset)
-			if err != nil {
-				return done, err
-			}
-			done += n
-			offset += int64(n)
+		if err := f.copyRange(ctx, step, offset); err != nil {
+			return done, err
 		}
+		done, offset = done+len(step), end
 	}
-	return done, atEnd
+	return len(p), atEnd
+}
+
+func (f *file) columns(ctx context.Context) chunks {
+	if known := f.chunks.Load(); known != nil {
+		return *known
+	}
+	found := f.readChunks(ctx)
+	if ctx.Err() == nil {
+		f.chunks.Store(&found)
+	}
+	return found
+}
+
+// readQuietly reads a range inside the file, and reads nothing ahead of it.
+func (f *file) readQuietly(ctx context.Context, p []byte, offset int64) error {
+	f.prefetch(offset, offset+min(int64(len(p)), f.pool.share()))
+	return f.copyRange(ctx, p, offset)
+}
+
+// copyRange pins one block at a time, so readers never hold what each other waits for.
+func (f *file) copyRange(ctx context.Context, p []byte, offset int64) error {
+	for len(p) > 0 {
+		n, err := f.copyBlock(ctx, p, offset)
+		if err != nil {
+			return err
+		}
+		p, offset = p[n:], offset+int64(n)
+	}
+	return nil
 }
 
 func (f *file) copyBlock(ctx context.Context, p []byte, offset int64) (int, error) {
@@ -147,6 +176,9 @@ func (f *file) start(run []*block) {
 	}
 	f.pool.fetches.Go(func() {
 		filled, err := f.fetch(run)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fault.Stale("%s: the file was removed after it was first read", f.uri)
+		}
 		if errors.Is(err, syscall.ESTALE) {
 			f.pool.generation.Add(1)
 		}

@@ -11,8 +11,21 @@ const (
 	maxWindow  = 64 << 20
 	maxStreams = 32
 
-	// The kernel's reads arrive out of order by up to this much.
-	reorder = 1 << 20
+	// growth is the window of a reader that seems to want everything, as a multiple of what it has read.
+	growth = 8
+
+	// firstChunkWindow is how much of a column chunk is fetched on the first read of it.
+	firstChunkWindow = 4 << 20
+
+	// A reader that runs through this many chunks is not picking columns.
+	sweepingChunks = 3
+)
+
+// The kernel starts a read up to a page early, reads on past its end, and sends the parts out of order.
+const (
+	kernelPage      = 4 << 10
+	kernelOvershoot = 384 << 10
+	kernelReorder   = 1 << 20
 )
 
 // A stream is reads of one file that follow one another. A reader of columns
@@ -31,24 +44,26 @@ type streams struct {
 }
 
 // advance notes a read, and returns the range to fetch ahead of it.
-func (ss *streams) advance(f *file, offset, end int64) (from, to int64) {
+func (ss *streams) advance(f *file, columns chunks, offset, end int64) (from, to int64) {
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
 	s := ss.find(offset, end)
 	s.next, s.read = max(s.next, end), s.read+end-offset
 	s.requested = max(s.requested, s.next)
-	window := s.window(end - offset)
-	if window == 0 || f.onDisk.Load() || ss.closed {
+	window, final := s.window(columns, end-offset)
+	if window <= 0 || f.onDisk.Load() || ss.closed {
 		return 0, 0
 	}
 	if !ss.counted {
 		ss.counted = true
 		f.pool.readingAhead.Add(1)
 	}
-	window = min(window, maxWindow, f.pool.share())
+	if most := min(maxWindow, f.pool.share()); window > most {
+		window, final = most, false
+	}
 	from, to = s.requested, min(s.next+window, f.size)
-	// Wait until there is enough for a request of a good size.
-	if to <= from || to-from < min(window/4, maxRequest) && to < f.size {
+	// Unless no more will follow, wait for enough to make a request of a good size.
+	if to <= from || to-from < min(window/4, maxRequest) && to < f.size && !final {
 		return 0, 0
 	}
 	s.requested = remote.RoundUp(to)
@@ -57,7 +72,7 @@ func (ss *streams) advance(f *file, offset, end int64) (from, to int64) {
 
 func (ss *streams) find(offset, end int64) *stream {
 	for i, s := range slices.Backward(ss.recent) {
-		if end >= max(s.start, s.next-reorder) && offset <= s.next+min(s.read, reorder) {
+		if end >= max(s.start, s.next-kernelReorder) && offset <= s.next+min(s.read, 2*(end-offset), kernelReorder) {
 			ss.recent = append(slices.Delete(ss.recent, i, i+1), s)
 			s.start = min(s.start, offset)
 			return s
@@ -71,17 +86,32 @@ func (ss *streams) find(offset, end int64) *stream {
 	return s
 }
 
-// window is how far to read ahead, given the length of the latest read. A
-// stream from the start of a file is likely to go to its end.
-func (s *stream) window(latest int64) int64 {
-	before := min(s.read, s.next-s.start) - latest
-	switch {
-	case before < remote.BlockSize:
-		return 0
-	case s.start == 0:
-		return 8 * s.read
+// window returns how far to read ahead, and whether that is all that the
+// reader is likely to want. latest is the length of its latest read.
+func (s *stream) window(columns chunks, latest int64) (window int64, final bool) {
+	if s.read < kernelPage { // a look at the magic
+		return 0, false
 	}
-	return before / 2
+	if len(columns) > 1 {
+		first := columns.at(min(s.start+kernelPage, s.next-1))
+		current := max(columns.at(s.next-kernelOvershoot), first)
+		fromItsStart := s.start <= columns[current]
+		if fromItsStart && current-first < sweepingChunks && current+1 < len(columns) {
+			rest, most := columns[current+1]-s.next, max(firstChunkWindow, growth*s.read)
+			if s.start == 0 { // probably a copy, which should not have to wait at each boundary
+				rest += kernelOvershoot + 2*remote.BlockSize
+			}
+			return min(rest, most), rest <= most
+		}
+	}
+	switch before := min(s.read, s.next-s.start) - latest; {
+	case before < remote.BlockSize:
+		return 0, false
+	case s.start == 0:
+		return growth * s.read, false
+	default:
+		return before / 2, false
+	}
 }
 
 func (ss *streams) close(p *Pool) {

@@ -173,7 +173,10 @@ func (s *Store) write(key string, index int64, data []byte) error {
 func (s *Store) create(path string) (*os.File, error) {
 	file, err := open(path, os.O_RDWR|os.O_CREATE)
 	if err == nil {
-		return file, nil
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return file, nil
+		}
+		file.Close()
 	}
 	if err := s.makeDir(); err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -15,7 +16,7 @@ import (
 
 const (
 	maxAttempts  = 10
-	giveUpAfter  = 20 * time.Second
+	giveUpAfter  = 15 * time.Second
 	firstBackoff = 25 * time.Millisecond
 	maxBackoff   = 2 * time.Second
 
@@ -84,7 +85,7 @@ type effort struct {
 	uri string
 
 	failures int
-	since    time.Time
+	since    time.Time // of the first failure
 	patience time.Duration
 
 	// The present attempt.
@@ -94,7 +95,7 @@ type effort struct {
 }
 
 func (r *Retrier) begin(ctx context.Context, uri string) *effort {
-	return &effort{Retrier: r, ctx: ctx, uri: uri, since: time.Now(), patience: firstPatience}
+	return &effort{Retrier: r, ctx: ctx, uri: uri, patience: firstPatience}
 }
 
 func (e *effort) end() { e.cancel() }
@@ -122,6 +123,9 @@ func (e *effort) backOff(err error) error {
 	e.cancel()
 	if e.ctx.Err() != nil {
 		return e.ctx.Err()
+	}
+	if e.failures == 0 {
+		e.since = time.Now()
 	}
 	if stalled {
 		err = fault.Transient("%s: the server sent nothing for %v", e.uri, e.patience)
@@ -179,7 +183,7 @@ func (b *resumingBody) Read(p []byte) (n int, err error) {
 		b.rest.Length -= int64(n)
 		// A whole block is progress. A byte an attempt is not.
 		if b.gained += n; b.gained >= BlockSize {
-			b.gained, b.failures, b.since = 0, 0, time.Now()
+			b.gained, b.failures = 0, 0
 		}
 		if err != nil && b.rest.Length > 0 {
 			b.err = b.resume(err)
@@ -190,7 +194,10 @@ func (b *resumingBody) Read(p []byte) (n int, err error) {
 
 func (b *resumingBody) resume(cause error) error {
 	b.body.Close()
-	if err := b.backOff(fault.Transient("%s: the transfer broke off at byte %d: %v", b.uri, b.rest.Offset, cause)); err != nil {
+	if !errors.Is(cause, fault.ErrTransient) && !errors.Is(cause, fs.ErrPermission) {
+		cause = fault.Transient("%s: the transfer broke off at byte %d: %v", b.uri, b.rest.Offset, cause)
+	}
+	if err := b.backOff(cause); err != nil {
 		return err
 	}
 	_, err := b.get(b.rest)

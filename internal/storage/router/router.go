@@ -13,6 +13,7 @@ import (
 	"icebergfs/internal/storage/allow"
 	"icebergfs/internal/storage/blocks"
 	"icebergfs/internal/storage/disk"
+	"icebergfs/internal/storage/hdfs"
 	"icebergfs/internal/storage/local"
 	"icebergfs/internal/storage/remote"
 	"icebergfs/internal/storage/s3"
@@ -50,8 +51,9 @@ type Router struct {
 	allowed *allow.Dirs
 	pool    *blocks.Pool
 
-	s3        s3.Clients
-	s3Retrier *remote.Retrier
+	s3                     s3.Clients
+	hdfs                   hdfs.Clients
+	s3Retrier, hdfsRetrier *remote.Retrier
 }
 
 // New returns a Router, which the caller must close.
@@ -60,7 +62,8 @@ func New(options Options) (*Router, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Router{options: options, allowed: allowed, s3Retrier: remote.NewRetrier(options.Metrics)}
+	r := &Router{options: options, allowed: allowed}
+	r.s3Retrier, r.hdfsRetrier = remote.NewRetrier(options.Metrics), remote.NewRetrier(options.Metrics)
 	if options.Cache != nil {
 		r.pool = blocks.NewPool(options.Cache.BlockCapacity(), options.Cache, options.Metrics)
 	}
@@ -73,6 +76,7 @@ func (r *Router) Close() error {
 		r.pool.Close()
 	}
 	r.s3.Close()
+	r.hdfs.Close()
 	r.allowed.Close()
 	return nil
 }
@@ -86,6 +90,7 @@ func (r *Router) Store(access Access) storage.Store {
 	return &store{
 		local:  countLocal(files, r.options.Metrics),
 		s3:     r.remote(r.s3.Backend(access.Properties, access.Vendor), r.s3Retrier),
+		hdfs:   r.remote(r.hdfs.Backend(access.Properties), r.hdfsRetrier),
 		opened: r.options.Metrics.Counter("storage_files_opened"),
 		read:   r.options.Metrics.Counter("storage_files_read"),
 	}
@@ -110,8 +115,8 @@ func IsLocal(uri string) bool {
 
 // A store sends each URI to the store of its scheme.
 type store struct {
-	local, s3    storage.Store
-	opened, read *atomic.Int64
+	local, s3, hdfs storage.Store
+	opened, read    *atomic.Int64
 }
 
 func (s *store) route(uri string) (to storage.Store, err error) {
@@ -120,6 +125,8 @@ func (s *store) route(uri string) (to storage.Store, err error) {
 		to = s.local
 	case "s3", "s3a", "s3n":
 		to = s.s3
+	case "hdfs":
+		to = s.hdfs
 	default:
 		return nil, fault.Unsupported("%s: %s:// is not supported; icebergfs reads local files, s3:// and hdfs://", storage.Redact(uri), scheme)
 	}
