@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -104,9 +105,7 @@ func (c *Client) try(ctx context.Context, r Request) (*Response, error) {
 	if err != nil {
 		return nil, fault.Invalid("the catalog's address is not a valid URL")
 	}
-	for name, values := range r.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, r.Header)
 	request.Header.Set("User-Agent", "icebergfs")
 	if r.Signer != nil {
 		if err := r.Signer.sign(request, r.Body); err != nil {
