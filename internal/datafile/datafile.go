@@ -8,6 +8,7 @@ import (
 	"icebergfs/internal/avrodata"
 	"icebergfs/internal/column"
 	"icebergfs/internal/fault"
+	"icebergfs/internal/orc"
 	"icebergfs/internal/parquet"
 	"icebergfs/internal/scan"
 	"icebergfs/internal/storage"
@@ -55,6 +56,8 @@ func decode(ctx context.Context, stored storage.File, path string, format scan.F
 	switch format {
 	case scan.Parquet:
 		return parquet.Open(ctx, stored, path)
+	case scan.ORC:
+		return orc.Open(ctx, stored, path)
 	case scan.Avro:
 		return avrodata.Open(ctx, stored, path)
 	default:

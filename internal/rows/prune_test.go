@@ -116,12 +116,12 @@ func randomFilter(random *rand.Rand, depth int) string {
 			return fmt.Sprint(n)
 		}
 	}
-	switch kind, not := random.IntN(7), pick("", "NOT "); {
-	case kind == 0:
+	switch not := pick("", "NOT "); random.IntN(7) {
+	case 0:
 		return fmt.Sprintf("%s IS %sNULL", pick(name, name, "box"), not)
-	case kind == 1:
+	case 1:
 		return fmt.Sprintf("%s %sIN (%s, %s, %s)", name, not, literal(), literal(), literal())
-	case kind == 2:
+	case 2:
 		return pick("x IS "+not+"NAN", "s "+not+"LIKE "+pick("'k1%'", "'%-_'"))
 	default:
 		return fmt.Sprintf("%s %s %s", name, pick("=", "!=", "<", "<=", ">", ">="), literal())
