@@ -33,7 +33,8 @@ func Binary(t testing.TB) string {
 	binary := filepath.Join(root, "bin", "icebergfs")
 	built.Do(func() {
 		// The lock keeps the tests of two packages from writing the file at once.
-		build := exec.Command("flock", filepath.Join(root, "go.sum"), "go", "build", "-o", binary, "./cmd/icebergfs")
+		// It is on a directory, since the go command takes locks of its own on files.
+		build := exec.Command("flock", root, "go", "build", "-o", binary, "./cmd/icebergfs")
 		build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 		built.output, built.err = build.CombinedOutput()
 	})
