@@ -31,6 +31,9 @@ def session(classpath: str) -> SparkSession:
         "spark.sql.catalog.lake.type": "hadoop",
         "spark.sql.catalog.lake.warehouse": f"file:{WAREHOUSE}",
         "spark.sql.catalog.lake.cache-enabled": "false",
+        # This cache keeps equality keys in the type they were first read as, which brings deleted rows back
+        # once a key column has been widened.
+        "spark.sql.iceberg.executor-cache.enabled": "false",
         "spark.sql.iceberg.vectorization.enabled": "false",
         "spark.sql.codegen.wholeStage": "false",
     }
