@@ -46,7 +46,10 @@ func Faults(seed uint64, share float64) func(*http.Request) Fault {
 // A Proxy stands before an HTTP server, counts what passes and adds latency
 // and faults. It leaves the Host header alone, so signatures still hold.
 type Proxy struct {
-	URL             string // set by StartProxy
+	// Set by StartProxy.
+	URL    string
+	HangUp func() // closes every connection, idle ones too
+
 	Latency         time.Duration
 	Requests, Bytes atomic.Int64
 
@@ -74,7 +77,7 @@ func StartProxy(t testing.TB, target string) *Proxy {
 		server.Close()
 		p.transport.CloseIdleConnections()
 	})
-	p.URL = server.URL
+	p.URL, p.HangUp = server.URL, server.CloseClientConnections
 	return p
 }
 
