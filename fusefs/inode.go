@@ -29,7 +29,7 @@ type inode struct {
 	streamed atomic.Bool               // set at a stream's first open
 
 	// Guarded by the table's lock.
-	node    vfs.Node // from the latest lookup
+	node    vfs.Node // from the latest lookup, or if immutable the first
 	lookups uint64   // references that the kernel holds
 	used    uint64   // the table's clock at the latest lookup
 }
@@ -115,8 +115,12 @@ func (t *inodeTable) remember(parent *inode, name string, node vfs.Node, attr vf
 		n = &inode{parent: parent, name: name, id: id, number: number, seed: seed, kind: kind, immutable: attr.Immutable}
 		t.byID[id] = n
 	}
+	// The pages that the kernel keeps of an immutable file must all come from one node.
+	if n.node == nil || !n.immutable {
+		n.node = node
+	}
 	t.clock++
-	n.node, n.used = node, t.clock
+	n.used = t.clock
 	n.lookups++
 	// Waiting for the clock keeps inodes in use from causing a sweep per lookup.
 	return n, len(t.byID) > t.limit && t.clock-t.swept > uint64(t.limit/4)

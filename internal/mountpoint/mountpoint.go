@@ -42,12 +42,10 @@ func Find(path string) (mount *mountinfo.Info, rest string, err error) {
 		next := filepath.Join(here, ahead[0])
 		ahead = ahead[1:]
 		if i := slices.IndexFunc(mounts, func(m *mountinfo.Info) bool { return m.Mountpoint == next }); i >= 0 {
-			rest := strings.Join(ahead, "/")
-			if climbsOut(rest) {
-				here, ahead = next, strings.Split(filepath.Clean(rest), "/")
-				continue
+			ahead = slices.DeleteFunc(ahead, func(name string) bool { return name == "" || name == "." })
+			if len(ahead) == 0 || ahead[0] != ".." {
+				return mounts[i], strings.Join(ahead, "/"), nil
 			}
-			return mounts[i], rest, nil
 		}
 		target, err := os.Readlink(next)
 		if err != nil {
@@ -62,14 +60,10 @@ func Find(path string) (mount *mountinfo.Info, rest string, err error) {
 	return nil, "", nil
 }
 
-func climbsOut(path string) bool {
-	return !fs.ValidPath(filepath.Join(".", path))
-}
-
 // at returns the icebergfs mount whose top is dir, or nil.
 func at(dir string) (*mountinfo.Info, error) {
 	mount, rest, err := Find(dir)
-	if mount != nil && filepath.Join(".", rest) != "." {
+	if mount != nil && rest != "" {
 		return nil, fault.Invalid("%s lies inside the mount at %s", dir, mount.Mountpoint)
 	}
 	return mount, err
