@@ -155,3 +155,23 @@ func TestShreddedVariantsKeepTheirParts(t *testing.T) {
 		}
 	}
 }
+
+func TestTwoLevelListsAreCopiedUnderThreeLevels(t *testing.T) {
+	element := field(2, "element", "int")
+	element.Required = true
+	list := schema.Field{ID: 1, Name: "l", Type: schema.Type{Kind: schema.List, Fields: []schema.Field{element}}}
+	rows := newRandomizer(1).vector(&list, 50)
+	// The levels of the two forms are the same, so only the schema changes.
+	f := open(t, editFooter(t, write(t, []schema.Field{list}, []*column.Vector{rows}), func(footer thrift.Value) thrift.Fields {
+		elements := elementsOf(footer.Field(fileSchema), 4)
+		array := elements[3].With(thrift.Fields{elementName: thrift.String("array"), elementRepetition: thrift.I32(repeated)})
+		return thrift.Fields{fileSchema: thrift.List(thrift.TypeStruct, elements[0], elements[1], array)}
+	}))
+	fields := []schema.Field{list}
+	s, err := f.Splice(fields, inPlace(fields), false)
+	check(t, err)
+	served := open(t, splice(t, f, fields, inPlace(fields), false))
+	if s.Unchanged() || !s.Copies(0) || served.leaves[0].name() != "l.list.element" || !slices.Equal(showAll(readAll(t, served)[0]), showAll(rows)) {
+		t.Errorf("unchanged: %v, copied: %v, served as %s", s.Unchanged(), s.Copies(0), served.leaves[0].name())
+	}
+}

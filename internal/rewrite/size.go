@@ -13,7 +13,7 @@ const (
 	leafAllowance     = 64  // for an entry in the schema
 	movedAllowance    = 24  // for the longer offsets of a copied chunk
 	newChunkAllowance = 256 // for a chunk's entry in the footer, and its page headers
-	deletedAllowance  = 512 // for the deltas around one deleted value
+	deletedAllowance  = 32  // for the break that a deleted value makes in a regular column
 
 	// Metadata does not count a file's row groups. A small file is allowed
 	// usualGroups if they could fit in it, and a large one gets more.

@@ -61,7 +61,7 @@ func TestSizeSurvivesAFalseManifest(t *testing.T) {
 	}
 }
 
-// fitsWithDeletes serves one column of 100,000 rows with one, 1% and half of them deleted.
+// fitsWithDeletes serves one column of 100,000 rows with from one to half of them deleted.
 func fitsWithDeletes[Row any](t *testing.T, name, kind string, row func(r *rand.Rand, i int) Row, options ...peer.WriterOption) {
 	t.Run(name, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(1, 2))
@@ -70,7 +70,7 @@ func fitsWithDeletes[Row any](t *testing.T, name, kind string, row func(r *rand.
 			rows[i] = row(r, i)
 		}
 		table, stored := newTable(t, fmt.Sprintf(`{"id": 1, "name": "c", "type": %q, "required": true}`, kind)), store(t, rows, options...)
-		for _, count := range []int{1, len(rows) / 100, len(rows) / 2} {
+		for _, count := range []int{1, len(rows) / 1000, len(rows) / 100, len(rows) / 25, len(rows) / 2} {
 			file, positions := *stored, make([]int64, count)
 			for i, position := range r.Perm(len(rows))[:count] {
 				positions[i] = int64(position)
