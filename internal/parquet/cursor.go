@@ -176,8 +176,8 @@ func (a *assembler) findOffsets(batch *run) bool {
 			count++
 		}
 	}
-	a.own.Offsets = append(offsets, count)
-	a.vector.Offsets = a.own.Offsets
+	offsets = append(offsets, count)
+	a.own.Offsets, a.vector.Offsets = offsets, offsets
 	return true
 }
 

@@ -32,6 +32,28 @@ func (d *Draft) Keep(group int, rows int64) { d.rows[group] = rows }
 
 func (d *Draft) keepsAll(group int) bool { return d.rows[group] == d.splice.file.groups[group].Rows }
 
+// Memory estimates the bytes that it takes to decode and encode a top-level column of a group.
+func (d *Draft) Memory(group, field int) (bytes int64) {
+	buffers := int64(8 * pageSize) // a request, two dictionaries, and the open and finished pages
+	if d.thorough {
+		buffers *= thoroughFactor
+	}
+	for _, from := range d.splice.sourcesOf(field) {
+		bytes += pageSize / 4
+		if from.leaf == nil {
+			continue
+		}
+		c, pages := &d.splice.file.chunks[group][from.index], int64(0)
+		for _, usage := range c.metadata.Field(metaEncodingStats).Elements() {
+			pages += int64(int32(usage.Field(usagePages).Int()))
+		}
+		// A stored page is held whole, and some writers make one of the entire chunk.
+		decoded := 2*c.plainSize + 16*min(c.values, maxRows)
+		bytes += min(2*decoded, buffers) + min(decoded/max(pages, 1), 4*maxPageSize)
+	}
+	return bytes
+}
+
 // A ColumnEncoder encodes those chunks of one top-level column, in one group, that cannot be copied.
 type ColumnEncoder struct {
 	file     string

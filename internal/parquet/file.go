@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 	"sync/atomic"
 
@@ -119,7 +118,7 @@ func (f *File) parseGroups() error {
 		var fields [groupRows + 1]thrift.Value
 		raw.Unpack(fields[:])
 		group := column.Group{FirstRow: f.rows, Rows: fields[groupRows].IntOr(-1)}
-		if group.Rows < 0 || group.Rows > math.MaxInt64-f.rows || fields[groupChunks].Len() != len(f.leaves) {
+		if group.Rows < 0 || group.Rows > maxRows-f.rows || fields[groupChunks].Len() != len(f.leaves) {
 			return fmt.Errorf("row group %d states %d rows and %d of the %d columns", i, group.Rows, fields[groupChunks].Len(), len(f.leaves))
 		}
 		chunks := make([]chunk, len(f.leaves))

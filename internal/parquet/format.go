@@ -11,6 +11,7 @@ const (
 	maxPageSize   = 256 << 20 // stored or decompressed
 	maxPageValues = 1 << 25
 	maxPageHeader = 16 << 20
+	maxRows       = 1 << 36
 	maxFields     = 1 << 18
 	maxBatchSize  = 1 << 30 // the bytes of one column in one call of Next
 	maxBatchItems = 1 << 26 // and its list elements

@@ -22,7 +22,7 @@ func (f *File) Narrow(ctx context.Context, group int, path column.Path, test *pr
 	switch {
 	case all[0].End == 0:
 		return predicate.NoRows, nil, nil
-	case l == nil || l.repetition > 0 || l.refusal != nil || l.iceberg.Kind.Class() != test.Column.Type.Kind.Class():
+	case l == nil || l.repetition > 0 || !l.comparesAs(test.Column.Type.Kind):
 		return predicate.SomeRows, all, nil
 	}
 	c := &f.chunks[group][l.index]
@@ -45,6 +45,10 @@ func (f *File) Narrow(ctx context.Context, group int, path column.Path, test *pr
 		rows = all
 	}
 	return verdict, rows, err
+}
+
+func (t *storedType) comparesAs(kind schema.Kind) bool {
+	return t.refusal == nil && t.iceberg.Kind.Class() == kind.Class()
 }
 
 func (f *File) chunkBounds(l *leaf, c *chunk) predicate.Bounds {

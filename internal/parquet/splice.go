@@ -113,9 +113,6 @@ func (s *Splice) Copies(field int) bool {
 	return !slices.ContainsFunc(s.sourcesOf(field), func(from source) bool { return !from.copyable })
 }
 
-// Leaves is the number of chunks that a top-level column has in a group.
-func (s *Splice) Leaves(field int) int { return len(s.sourcesOf(field)) }
-
 func (s *Splice) sourcesOf(field int) []source {
 	end := len(s.leaves)
 	if field+1 < len(s.columns) {

@@ -63,9 +63,37 @@ func inPlace(fields []schema.Field) (origins []*Origin) {
 }
 
 // splice returns f under those fields, whose vectors must be the stored ones.
-// If thin is set, each group loses its first row and every third after it, and
-// a file of an odd number of rows is encoded thoroughly.
+// If thin is set, each group loses its first row and every third after it.
 func splice(t testing.TB, f *File, fields []schema.Field, origins []*Origin, thin bool) []byte {
+	t.Helper()
+	return spliceWith(t, f, fields, origins, func(draft *Draft, s *Splice) {
+		for group, g := range f.Groups() {
+			var rows []int32
+			for row := range int32(g.Rows) {
+				if !thin || row%3 != 0 {
+					rows = append(rows, row)
+				}
+			}
+			draft.Keep(group, int64(len(rows)))
+			for i := 0; i < len(fields) && len(rows) > 0; i++ {
+				if !thin && s.Copies(i) {
+					continue
+				}
+				c, err := f.Read(group, everything(f.columns)[origins[i].Index], []column.Range{{End: g.Rows}})
+				check(t, err)
+				v, err := c.Next(t.Context(), column.Range{End: g.Rows})
+				check(t, err)
+				encoder := draft.Encode(group, i)
+				check(t, encoder.Write(v, rows))
+				check(t, encoder.Close())
+				c.Close()
+			}
+		}
+	})
+}
+
+// spliceWith returns the file that encode drafts. A small one of an odd number of rows is encoded thoroughly.
+func spliceWith(t testing.TB, f *File, fields []schema.Field, origins []*Origin, encode func(*Draft, *Splice)) []byte {
 	t.Helper()
 	s, err := f.Splice(fields, origins, false)
 	check(t, err)
@@ -73,29 +101,8 @@ func splice(t testing.TB, f *File, fields []schema.Field, origins []*Origin, thi
 	draft := s.NewDraft(func(p []byte) (int64, error) {
 		stashed = append(stashed, p...)
 		return int64(len(stashed) - len(p)), nil
-	}, thin && f.Rows()%2 == 1)
-	for group, g := range f.Groups() {
-		var rows []int32
-		for row := range int32(g.Rows) {
-			if !thin || row%3 != 0 {
-				rows = append(rows, row)
-			}
-		}
-		draft.Keep(group, int64(len(rows)))
-		for i := 0; i < len(fields) && len(rows) > 0; i++ {
-			if !thin && s.Copies(i) {
-				continue
-			}
-			c, err := f.Read(group, everything(f.columns)[origins[i].Index], []column.Range{{End: g.Rows}})
-			check(t, err)
-			v, err := c.Next(t.Context(), column.Range{End: g.Rows})
-			check(t, err)
-			encoder := draft.Encode(group, i)
-			check(t, encoder.Write(v, rows))
-			check(t, encoder.Close())
-			c.Close()
-		}
-	}
+	}, f.Rows()%2 == 1 && f.Rows() < pageRows)
+	encode(draft, s)
 	layout, err := draft.Finish(t.Context())
 	check(t, err)
 	for _, piece := range append(layout.Body, layout.Footer) {
@@ -173,5 +180,28 @@ func TestTwoLevelListsAreCopiedUnderThreeLevels(t *testing.T) {
 	served := open(t, splice(t, f, fields, inPlace(fields), false))
 	if s.Unchanged() || !s.Copies(0) || served.leaves[0].name() != "l.list.element" || !slices.Equal(showAll(readAll(t, served)[0]), showAll(rows)) {
 		t.Errorf("unchanged: %v, copied: %v, served as %s", s.Unchanged(), s.Copies(0), served.leaves[0].name())
+	}
+}
+
+func TestConstantsFillGroupsOfManyPages(t *testing.T) {
+	const rows = constantPageRows + 5
+	f := open(t, write(t, []schema.Field{field(1, "id", "long")}, []*column.Vector{{Len: rows, Ints: make([]int64, rows)}}))
+	for _, c := range []struct {
+		kind  string
+		value schema.Value
+		want  string
+	}{
+		{"string", schema.Value{Bytes: []byte("eu")}, `"eu"`}, {"boolean", schema.Value{Int: 1}, "1"}, {"double", schema.Value{Null: true}, "null"},
+	} {
+		added := field(2, "added", c.kind)
+		served := open(t, spliceWith(t, f, []schema.Field{added}, nil, func(draft *Draft, _ *Splice) {
+			encoder := draft.Encode(0, 0)
+			check(t, encoder.Repeat(t.Context(), column.Constant(&added.Type, c.value, 1), rows))
+			check(t, encoder.Close())
+		}))
+		v, bounds := readAll(t, served)[0], served.chunkBounds(served.leaves[0], &served.chunks[0][0])
+		if v.Len != rows || show(v, 0) != c.want || show(v, rows-1) != c.want || bounds.NoValues != c.value.Null || bounds.HasLower == c.value.Null {
+			t.Errorf("%s: %d rows that end in %s, with the bounds %+v", c.kind, v.Len, show(v, v.Len-1), bounds)
+		}
 	}
 }

@@ -233,10 +233,12 @@ func (d *valueDecoder) toDecimals() error {
 		decimals[i] = schema.Int128From64(n)
 	}
 	for i := range d.Spans {
-		b, ok := d.Bytes(i), true
+		b := d.Bytes(i)
 		if n := len(b); n >= 8 && n <= 16 {
 			decimals[i] = schema.Int128{Hi: int64(binary.BigEndian.Uint64(b)) >> (8 * (16 - n)), Lo: binary.BigEndian.Uint64(b[n-8:])}
-		} else if decimals[i], ok = schema.Int128FromBytes(b); !ok {
+		} else if number, ok := schema.Int128FromBytes(b); ok {
+			decimals[i] = number
+		} else {
 			return errors.New("a decimal is empty, or longer than 128 bits")
 		}
 	}

@@ -12,10 +12,6 @@ import (
 	"icebergfs/internal/parquet"
 )
 
-// leafMemory is what decoding and encoding one chunk usually take: a request, a
-// few pages and two dictionaries.
-const leafMemory = 16 << 20
-
 // build encodes what cannot be copied. It returns nil if the stored file turns out to be right.
 func (p *plan) build(ctx context.Context, stash parquet.Stash, thorough bool) (*parquet.Layout, error) {
 	deleted, err := deletes.Load(ctx, p.table, p.file, p.data)
@@ -57,18 +53,22 @@ func (p *plan) encode(ctx context.Context, draft *parquet.Draft, group, field in
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	release, err := p.table.Cache.Reserve(ctx, min(int64(p.splice.Leaves(field))*leafMemory, 1<<20+8*p.data.Groups()[group].Bytes))
+	release, err := p.table.Cache.Reserve(ctx, draft.Memory(group, field))
 	if err != nil {
 		return err
 	}
 	defer release()
-	p.table.Metrics.Counter("columns_encoded").Add(1)
 	encoder := draft.Encode(group, field)
-	var picks []int32
-	err = p.source.Scan(ctx, p.data, group, p.matches[field:field+1], live, func(batch column.Range, vectors []*column.Vector) error {
-		picks, live = pick(picks[:0], live, batch)
-		return encoder.Write(vectors[0], picks)
-	})
+	if constant := p.matches[field].Constant; constant != nil {
+		err = encoder.Repeat(ctx, constant, column.Count(live))
+	} else {
+		p.table.Metrics.Counter("columns_encoded").Add(1)
+		var picks []int32
+		err = p.source.Scan(ctx, p.data, group, p.matches[field:field+1], live, func(batch column.Range, vectors []*column.Vector) error {
+			picks, live = pick(picks[:0], live, batch)
+			return encoder.Write(vectors[0], picks)
+		})
+	}
 	if err != nil {
 		return err
 	}

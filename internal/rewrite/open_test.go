@@ -109,17 +109,22 @@ func TestAbsentColumnsAreConstants(t *testing.T) {
 		Region  *string `parquet:"region"` // dropped and added again
 		Country *string `parquet:"country"`
 		Rank    *int64  `parquet:"rank"`
+		Open    bool    `parquet:"open"`
+		Note    string  `parquet:"note"`
 	}
 	table := newTable(t, columns("1 id int", "3 region string", "4 country string")+
-		`,{"id": 5, "name": "rank", "type": "long", "initial-default": 7, "write-default": 8}`, orderColumns)
-	file := store(t, orders(300), peer.MaxRowsPerRowGroup(10))
+		`,{"id": 5, "name": "rank", "type": "long", "initial-default": 7, "write-default": 8},
+		{"id": 6, "name": "open", "type": "boolean", "required": true, "initial-default": true},
+		{"id": 7, "name": "note", "type": "string", "required": true, "initial-default": "none"}`, orderColumns)
+	file := store(t, orders(300), peer.MaxRowsPerRowGroup(10), peer.Compression(&peer.Uncompressed))
 	file.Constants = map[int32]schema.Value{4: {Bytes: []byte("NL")}}
 	var want []wider
 	for _, row := range orders(300) {
-		want = append(want, wider{row.ID, nil, new("NL"), new(int64(7))})
+		want = append(want, wider{row.ID, nil, new("NL"), new(int64(7)), true, "none"})
 	}
 	data := serve(t, table, file)
 	wantRows(t, data, want)
+	wantEncoded(t, table, 0)
 	if bytes.Contains(data, []byte("region-1")) {
 		t.Error("the dropped column is still in the file")
 	}

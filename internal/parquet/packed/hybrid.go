@@ -141,12 +141,16 @@ func AppendHybrid[T uint8 | int32](dst []byte, values []T, width uint) []byte {
 			continue
 		}
 		dst = appendLiterals(dst, values[pending:i], width)
-		dst = binary.AppendUvarint(dst, uint64(end-i)<<1)
-		dst = binary.LittleEndian.AppendUint32(dst, uint32(value))
-		dst = dst[:len(dst)-4+bitpack.ByteCount(width)]
+		dst = AppendRun(dst, uint32(value), end-i, width)
 		pending, i = end, end
 	}
 	return appendLiterals(dst, values[pending:], width)
+}
+
+// AppendRun is AppendHybrid for one value, count times.
+func AppendRun(dst []byte, value uint32, count int, width uint) []byte {
+	dst = binary.LittleEndian.AppendUint32(binary.AppendUvarint(dst, uint64(count)<<1), value)
+	return dst[:len(dst)-4+bitpack.ByteCount(width)]
 }
 
 func appendLiterals[T uint8 | int32](dst []byte, values []T, width uint) []byte {
