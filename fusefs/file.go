@@ -29,13 +29,13 @@ func (f *fileSystem) Open(interrupt <-chan struct{}, in *fuse.OpenIn, out *fuse.
 	}
 	ctx, end := f.begin(interrupt, &in.InHeader)
 	defer end()
-	inode, node := f.inodes.get(in.NodeId)
+	inode, node, err := f.inodes.resolve(ctx, in.NodeId)
 	var opened reader
-	var err error
-	if stream, ok := node.(vfs.Stream); ok {
-		opened, err = f.openStream(ctx, inode, stream, f.caller(&in.InHeader), out)
-	} else {
-		opened, err = f.openFile(ctx, inode, node.(vfs.File), out)
+	switch node := node.(type) {
+	case vfs.Stream:
+		opened, err = f.openStream(ctx, inode, node, f.caller(&in.InHeader), out)
+	case vfs.File:
+		opened, err = f.openFile(ctx, inode, node, out)
 	}
 	if err != nil {
 		return f.failedOnContents(ctx, "open", inode, err)

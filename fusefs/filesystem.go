@@ -118,8 +118,11 @@ func (f *fileSystem) Forget(id, lookups uint64) {
 func (f *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
 	ctx, end := f.begin(interrupt, &in.InHeader)
 	defer end()
-	inode, node := f.inodes.get(in.NodeId)
-	attr, err := node.Attr(ctx)
+	inode, node, err := f.inodes.resolve(ctx, in.NodeId)
+	var attr vfs.Attr
+	if err == nil {
+		attr, err = node.Attr(ctx)
+	}
 	if err != nil {
 		return f.failed(ctx, "stat", inode.path(), err)
 	}

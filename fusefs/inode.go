@@ -1,6 +1,8 @@
 package fusefs
 
 import (
+	"cmp"
+	"context"
 	"encoding/binary"
 	"hash/maphash"
 	"math"
@@ -29,7 +31,7 @@ type inode struct {
 	streamed atomic.Bool               // set at a stream's first open
 
 	// Guarded by the table's lock.
-	node    vfs.Node // from the latest lookup, or if immutable the first
+	node    vfs.Node // from the latest lookup; of an immutable file, nil until it is needed
 	lookups uint64   // references that the kernel holds
 	used    uint64   // the table's clock at the latest lookup
 }
@@ -91,6 +93,28 @@ func (t *inodeTable) get(id uint64) (*inode, vfs.Node) {
 	return n, n.node
 }
 
+// resolve is get for an inode that may be a file. An immutable one keeps the
+// node found here, since the kernel's pages of it must all come from one.
+func (t *inodeTable) resolve(ctx context.Context, id uint64) (*inode, vfs.Node, error) {
+	t.mu.RLock()
+	n := t.byID[id]
+	node, parent := n.node, cmp.Or(n.parent, n).node
+	t.mu.RUnlock()
+	if node != nil {
+		return n, node, nil
+	}
+	node, err := parent.(vfs.Dir).Lookup(ctx, n.name)
+	if err != nil {
+		return n, nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n.node == nil {
+		n.node = node
+	}
+	return n, n.node, nil
+}
+
 // remember counts a lookup, making the inode if need be, and reports whether it
 // is time to prune.
 func (t *inodeTable) remember(parent *inode, name string, node vfs.Node, attr vfs.Attr) (n *inode, full bool) {
@@ -115,8 +139,8 @@ func (t *inodeTable) remember(parent *inode, name string, node vfs.Node, attr vf
 		n = &inode{parent: parent, name: name, id: id, number: number, seed: seed, kind: kind, immutable: attr.Immutable}
 		t.byID[id] = n
 	}
-	// The pages that the kernel keeps of an immutable file must all come from one node.
-	if n.node == nil || !n.immutable {
+	// Most immutable files are never opened, and a node is several times the size of an inode.
+	if !n.immutable || kind != vfs.KindFile || !parent.immutable && n.node == nil {
 		n.node = node
 	}
 	t.clock++

@@ -44,7 +44,7 @@ type Options struct {
 	// Name is what mount and df show as the device.
 	Name string
 
-	// MaxInodes is the number of looked-up names, about 400 bytes each, above
+	// MaxInodes is the number of looked-up names, about 250 bytes each, above
 	// which the kernel is asked to forget the oldest. The default is 200,000.
 	MaxInodes int
 

@@ -23,7 +23,7 @@ import (
 	"icebergfs/snapshotview"
 )
 
-// bytesPerInode gives inodes, of about 400 bytes each, a twentieth of --max-memory.
+// bytesPerInode gives inodes, of about 250 bytes each, a thirtieth of --max-memory.
 const bytesPerInode = 8 << 10
 
 // mountFlags are all that a daemon needs besides its source and its directory.
