@@ -32,13 +32,14 @@ def new_footer(bench: Bench, report: Report) -> None:
     # Before the rename the file is unchanged, but padded, which rules passthrough out.
     table = table_of(bench, "renamed", bench.size(20_000_000, 1_000_000))
     speeds: dict[str, list[float]] = {"current": [], "tags/whole": []}
-    read_bytes(next(table.glob("data/*.parquet")))
+    stored = next(table.glob("data/*.parquet"))
+    read_bytes(stored)
     for _ in range(bench.runs):
         for view, found in speeds.items():
             with bench.mount(table) as mount:
                 path = only_file(mount.path / view)
                 found.append(path.stat().st_size / read_bytes(path))
-                require(mount.stats()["fuse_passthrough_opens"] == 0, "the kernel read the file itself")
+                require(path.stat().st_size > stored.stat().st_size, "the file is not padded")
                 require(("area" in pq.read_schema(path).names) == (view == "current"), "wrong columns")
     renamed, unchanged = (Sample(found, "B/s") for found in speeds.values())
     report.add("a file under a new footer", renamed, "unchanged, without passthrough", unchanged, at_least=0.8)
