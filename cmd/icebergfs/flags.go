@@ -99,7 +99,7 @@ func (f *treeFlags) once(command *cobra.Command, args []string, do func(context.
 	t, err := f.open(command.Context(), args[0], snapshotview.Options{
 		OneShot: true,
 		Refresh: 24 * time.Hour, // all the paths of one command see the same commit
-		Logger:  slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: f.logLevel(slog.LevelError)})),
+		Logger:  slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: f.logLevel(slog.LevelWarn)})),
 	})
 	if err != nil {
 		return withHint(err, sourceHint(command, args))

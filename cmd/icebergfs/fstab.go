@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"icebergfs/internal/fault"
@@ -18,10 +19,10 @@ var genericOptions = strings.Fields(`defaults ro rw auto noauto nofail _netdev u
 
 // fromMountHelper returns a program's arguments, translated if mount(8) ran it:
 // as mount.icebergfs for the type icebergfs, or through mount.fuse for fuse.icebergfs.
-func fromMountHelper(argv []string) ([]string, error) {
+func fromMountHelper(root *cobra.Command, argv []string) ([]string, error) {
 	args := argv[1:]
 	if filepath.Base(argv[0]) != "mount.icebergfs" {
-		if len(args) == 4 && args[2] == "-o" && filepath.IsAbs(args[1]) && args[0] != "mount" {
+		if command, _, _ := root.Find(args); command == root && len(args) == 4 && args[2] == "-o" && filepath.IsAbs(args[1]) {
 			return append([]string{"mount"}, args...), nil
 		}
 		return args, nil

@@ -38,7 +38,7 @@ func run(ctx context.Context, argv []string, stdout, stderr io.Writer) int {
 	root.SetErr(stderr)
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
-	args, err := fromMountHelper(argv)
+	args, err := fromMountHelper(root, argv)
 	if err == nil {
 		root.SetArgs(args)
 		var command *cobra.Command

@@ -124,6 +124,7 @@ func (f *mountFlags) serve(ctx context.Context, source, dir string) error {
 	if metrics != nil {
 		go daemon.ServeMetrics(metrics, t.Counters, server.Counters)
 	}
+	ours := mountpoint.Device(dir)
 	ended := make(chan struct{})
 	go func() {
 		server.Wait()
@@ -137,6 +138,10 @@ func (f *mountFlags) serve(ctx context.Context, source, dir string) error {
 			return t.Close()
 		case <-ctx.Done():
 		}
+	}
+	// A descriptor's mount is its maker's to end, and after a lazy unmount dir may hold another's.
+	if mountpoint.IsDescriptor(dir) || mountpoint.Device(dir) != ours {
+		return err
 	}
 	return errors.Join(err, shutDown(server, t, dir, log.Logger))
 }
@@ -162,9 +167,6 @@ func (f *mountFlags) attach(ctx context.Context, t *tree, source, dir string, lo
 // shutDown leaves no dead mount behind, even if processes still use it. The tree
 // is closed only where no request can be running.
 func shutDown(server *fusefs.Server, t *tree, dir string, logger *slog.Logger) error {
-	if mountpoint.IsDescriptor(dir) {
-		return nil // whoever mounted it unmounts it
-	}
 	switch err := server.Unmount(); {
 	case err == nil:
 		return t.Close()

@@ -19,19 +19,24 @@ const (
 )
 
 // withProgress shows on a terminal how much has been written, once the work
-// proves long. It stays quiet for a pipe, whose reader may be drawing on the
-// same terminal, as less does, unless that has been given nothing yet.
+// proves long. For a pipe it stops at the first byte, since the reader may then
+// draw on the same terminal, as less does.
 func withProgress(stdout, stderr io.Writer) (out io.Writer, stop func()) {
 	if isTerminal(stdout) || !isTerminal(stderr) {
 		return stdout, func() {}
 	}
-	p := &progress{out: stdout, terminal: stderr, piped: isPipe(stdout), done: make(chan struct{})}
+	p := startProgress(stdout, stderr, isPipe(stdout))
+	return p, p.stop
+}
+
+func startProgress(out, terminal io.Writer, piped bool) *progress {
+	p := &progress{out: out, terminal: terminal, piped: piped, done: make(chan struct{})}
 	p.drawing.Go(p.draw)
 	p.stop = sync.OnceFunc(func() {
 		close(p.done)
 		p.drawing.Wait()
 	})
-	return p, p.stop
+	return p
 }
 
 type progress struct {

@@ -104,6 +104,6 @@ func redirectionHint(command *cobra.Command, args []string, err error) string {
 		return ""
 	}
 	name = filepath.Base(name)
-	return fmt.Sprintf("If the shell took > for a redirection, it has made an empty file %q. Quote the path: %s",
+	return fmt.Sprintf("The output went to the file %q. Did you mean: %s",
 		name, commandLine(command.Name(), args[0], path+">"+name))
 }

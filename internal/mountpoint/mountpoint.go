@@ -37,6 +37,12 @@ func Find(path string) (mount *mountinfo.Info, rest string, err error) {
 		}
 		path = workDir + "/" + path
 	}
+	mount, rest = locate(mounts, path)
+	return mount, rest, nil
+}
+
+// locate follows an absolute path, and the links in it, until it enters one of the mounts.
+func locate(mounts []*mountinfo.Info, path string) (mount *mountinfo.Info, rest string) {
 	here, ahead := "/", strings.Split(path, "/")
 	for links := 0; len(ahead) > 0 && links <= maxLinks; {
 		next := filepath.Join(here, ahead[0])
@@ -44,7 +50,7 @@ func Find(path string) (mount *mountinfo.Info, rest string, err error) {
 		if i := slices.IndexFunc(mounts, func(m *mountinfo.Info) bool { return m.Mountpoint == next }); i >= 0 {
 			ahead = slices.DeleteFunc(ahead, func(name string) bool { return name == "" || name == "." })
 			if len(ahead) == 0 || ahead[0] != ".." {
-				return mounts[i], strings.Join(ahead, "/"), nil
+				return mounts[i], strings.Join(ahead, "/")
 			}
 		}
 		target, err := os.Readlink(next)
@@ -57,7 +63,7 @@ func Find(path string) (mount *mountinfo.Info, rest string, err error) {
 			here = "/"
 		}
 	}
-	return nil, "", nil
+	return nil, ""
 }
 
 // at returns the icebergfs mount whose top is dir, or nil.
@@ -67,6 +73,15 @@ func at(dir string) (*mountinfo.Info, error) {
 		return nil, fault.Invalid("%s lies inside the mount at %s", dir, mount.Mountpoint)
 	}
 	return mount, err
+}
+
+// Device tells the icebergfs mount on dir from any other that is still being
+// served. It is "" if there is none.
+func Device(dir string) string {
+	if mount, _ := at(dir); mount != nil {
+		return fmt.Sprint(mount.Major, ":", mount.Minor)
+	}
+	return ""
 }
 
 // IsDead reports whether the process behind a mount has gone, as after kill -9.
