@@ -141,16 +141,6 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 	}
 }
 
-// Indexes appends to dst the index of each true element of mask.
-func Indexes(dst []int32, mask []bool) []int32 {
-	for i, set := range mask {
-		if set {
-			dst = append(dst, int32(i))
-		}
-	}
-	return dst
-}
-
 func gather[T any](dst, src []T, rows []int32) []T {
 	if len(src) == 0 {
 		return dst

@@ -20,7 +20,7 @@ func TestRangeOperationsAgreeWithMasks(t *testing.T) {
 		}
 		x, y := AppendMask(nil, 5, a[:]), AppendMask(nil, 5, b[:])
 		check := func(name string, got []Range, want [24]bool) {
-			if !slices.Equal(got, AppendMask(nil, 5, want[:])) || int(Count(got)) != len(Indexes(nil, want[:])) {
+			if !slices.Equal(got, AppendMask(nil, 5, want[:])) || int(Count(got)) != strings.Count(fmt.Sprint(want), "true") {
 				t.Fatalf("%s of %v and %v is %v", name, x, y, got)
 			}
 		}

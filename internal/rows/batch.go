@@ -47,7 +47,7 @@ func (r *run) batches(ctx context.Context, emit func(*batch) error) error {
 	if left == 0 {
 		return nil
 	}
-	err := inOrder(r.tasks(r.files), r.width(), batchesAhead, r.read)(ctx, func(b *batch) error {
+	err := inOrder(r.tasks(r.files), mostTasks, batchesAhead, r.read)(ctx, func(b *batch) error {
 		if left < 0 || int64(b.rows) < left {
 			left -= int64(b.rows)
 			return emit(b)
@@ -69,7 +69,7 @@ func (r *run) batches(ctx context.Context, emit func(*batch) error) error {
 
 // read emits the matching rows of a task.
 func (r *run) read(ctx context.Context, t task, emit func(*batch) error) error {
-	defer r.release(t.file)
+	defer r.done(t)
 	rows, err := t.matching(ctx)
 	if err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"runtime"
 	"sync/atomic"
 
 	"icebergfs/internal/column"
@@ -55,9 +54,12 @@ type Stats struct {
 	BytesRead int64
 }
 
-// openFiles is how many files are opened ahead of the one being read. Opening
-// is mostly waiting for storage.
-const openFiles = 8
+// Opening a file or reading a small one is mostly waiting for storage, so more
+// run at once than there may be cores. A run's memory holds large tasks to fewer.
+const (
+	openFiles = 8
+	mostTasks = 16
+)
 
 // errEnough ends a stream that has reached its limit.
 var errEnough = errors.New("the limit is reached")
@@ -86,8 +88,8 @@ func Count(ctx context.Context, q Query) (int64, error) {
 			return emit(f)
 		})
 	}
-	counts := inOrder(r.tasks(uncounted), r.width(), 1, func(ctx context.Context, t task, emit func(int64) error) error {
-		defer r.release(t.file)
+	counts := inOrder(r.tasks(uncounted), mostTasks, 1, func(ctx context.Context, t task, emit func(int64) error) error {
+		defer r.done(t)
 		rows, err := t.matching(ctx)
 		if err != nil {
 			return err
@@ -101,16 +103,4 @@ func Count(ctx context.Context, q Query) (int64, error) {
 		return 0, err
 	}
 	return total.Load(), nil
-}
-
-// width is how many tasks run at once. Each holds a dictionary and a page or two
-// of every column that it reads, so wide rows and small caches get fewer.
-func (r *run) width() int {
-	const bytesPerColumn, fewestForLatency, most = 8 << 20, 4, 16
-	leaves := int64(1)
-	for range schema.Leaves(r.Fields) {
-		leaves++
-	}
-	affordable := r.Table.Cache.Capacity() / (leaves * bytesPerColumn)
-	return max(1, min(int(affordable), max(runtime.GOMAXPROCS(0), fewestForLatency), most))
 }

@@ -2,7 +2,10 @@ package rows
 
 import (
 	"context"
+	"runtime"
 	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	"icebergfs/internal/column"
 	"icebergfs/internal/datafile"
@@ -10,15 +13,26 @@ import (
 	"icebergfs/internal/evolve"
 	"icebergfs/internal/predicate"
 	"icebergfs/internal/scan"
+	"icebergfs/internal/schema"
 )
 
-// maxTaskRows cuts up huge row groups, since a task lists its matching rows.
-const maxTaskRows = 1 << 22
+const (
+	// maxTaskRows cuts up huge row groups, since a task lists its matching rows.
+	maxTaskRows = 1 << 22
+
+	bytesPerColumn = 4 << 20  // what a task holds of each: a dictionary, and a page or two
+	bytesPerCore   = 32 << 20 // what a run's tasks may hold, for each core
+)
 
 // A run is one execution of a Query.
 type run struct {
 	Query
 	spare sync.Pool // of *batch
+
+	// Tasks take their share of the budget in order, so the one that the reader
+	// waits for never waits for a later one. No other run draws on it.
+	budget int64
+	memory *semaphore.Weighted
 
 	mu    sync.Mutex
 	users map[*openFile]int // the tasks of each open file, and one for whoever is making them
@@ -40,9 +54,13 @@ type task struct {
 	group    int
 	rows     []column.Range
 	residual *predicate.Expr
+	memory   int64 // its share of the run's budget
 }
 
-func newRun(q Query) *run { return &run{Query: q, users: map[*openFile]int{}} }
+func newRun(q Query) *run {
+	budget := max(1, min(int64(runtime.GOMAXPROCS(0))*bytesPerCore, q.Table.Cache.Capacity()/4))
+	return &run{Query: q, users: map[*openFile]int{}, budget: budget, memory: semaphore.NewWeighted(budget)}
+}
 
 // finish closes the files whose tasks were abandoned. All streams have returned.
 func (r *run) finish() {
@@ -91,9 +109,27 @@ func (r *run) files(ctx context.Context, emit func(*scan.File) error) error {
 	return ctx.Err()
 }
 
-// tasks returns the stream of the files' tasks. Whoever takes one releases its file.
+// tasks returns the stream of the files' tasks. Whoever takes one calls done.
 func (r *run) tasks(files stream[*scan.File]) stream[task] {
-	return inOrder(files, openFiles, 1, r.cut)
+	var leaves int64
+	for range schema.Leaves(r.Fields) {
+		leaves++
+	}
+	return func(ctx context.Context, emit func(task) error) error {
+		return inOrder(files, openFiles, 1, r.cut)(ctx, func(t task) error {
+			columns := max(leaves, int64(len(t.file.tested)), 1)
+			t.memory = max(0, min(columns*bytesPerColumn, t.file.Groups()[t.group].Bytes, r.budget))
+			if err := r.memory.Acquire(ctx, t.memory); err != nil {
+				return err
+			}
+			return emit(t)
+		})
+	}
+}
+
+func (r *run) done(t task) {
+	r.memory.Release(t.memory)
+	r.release(t.file)
 }
 
 // cut opens a file and emits its tasks.
@@ -129,7 +165,7 @@ func (r *run) cut(ctx context.Context, file *scan.File, emit func(task) error) e
 		}
 		for span := range column.Batches([]column.Range{{Start: rows[0].Start, End: rows[len(rows)-1].End}}, maxTaskRows) {
 			r.retain(f)
-			if err := emit(task{f, i, column.Intersect(rows, []column.Range{span}), residual}); err != nil {
+			if err := emit(task{file: f, group: i, rows: column.Intersect(rows, []column.Range{span}), residual: residual}); err != nil {
 				return err
 			}
 		}
