@@ -77,6 +77,8 @@ class Report:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if not self.rows:
+            return
         header = ["Work", "icebergfs", "Against", "Its figure", "Ratio", "Target"]
         used = [i for i in range(len(header)) if any(row[i] for row in self.rows)]
         print(f"\n### {self.title}\n")
@@ -167,6 +169,7 @@ def install(*sets: str) -> None:
 class Mount:
     path: Path
     pid: int
+    log: Path
 
     def memory(self, peak: bool = False) -> int:
         """The resident bytes of the mount's process, now or at their highest."""
@@ -229,7 +232,7 @@ class Bench:
             while not os.path.ismount(path):
                 require(process.poll() is None, f"mounting {source} failed: {log.read_text()}")
                 time.sleep(0.005)
-            yield Mount(path, process.pid)
+            yield Mount(path, process.pid, log)
         finally:
             process.terminate()
             process.wait()
