@@ -40,11 +40,11 @@ def many_files(bench: Bench, report: Report) -> None:
     report.add(f"{n:,} files", ours, "a tenth as many", tenth, at_most=ABOUT_TEN)
     with bench.mount(large, *flags) as mount:
         times = []
-        for first in range(3):
-            view = mount.path / "current" / f"where=id IN ({first * 1000},{(n - 1) * 1000})"
+        for column in ("c2", "c3", "c4", "c5"):  # together, their bounds are more than the cache holds
+            view = mount.path / "current" / f"where=id IN (0,{(n - 1) * 1000}) OR {column}<0"
             times.append(timed(partial(count_files, view)))
             require(count_files(view) == 2, "a cache that is too small changed a listing")
-        report.add("the same on a mount whose cache is too small", Sample(times), "a cold process", ours)
+        report.add("the same on a mount with too little memory, by a new column", Sample(times), "a cold process", ours)
         report.add("that mount's peak memory", Sample([mount.memory(peak=True)], "B"), at_most=memory)
 
 
