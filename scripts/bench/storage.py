@@ -12,11 +12,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.fs
 import pyarrow.parquet as pq
-from pyiceberg.catalog.sql import SqlCatalog
-
 import servers
 from harness import BINARY, Bench, Mount, Report, Sample, Word, command, install, note, require, timed
 from inputs import shaped
+from pyiceberg.catalog.sql import SqlCatalog
 from servers import BUCKET, KEY, REGION, SECRET
 
 # What each rival's manual suggests for large sequential reads. The fastest of them is the one to beat.
@@ -132,7 +131,9 @@ class Lake:
         cache, size = self.bench.scratch / "kept", self.size("wide")
         for name in "first", "second":
             with self.mount(endpoint, "wide", "--cache", cache) as mount:
-                report.add(f"cat with `--cache`, the {name} mount", Sample([cat(mount.path / "current", size)]).rate(size))
+                report.add(
+                    f"cat with `--cache`, the {name} mount", Sample([cat(mount.path / "current", size)]).rate(size)
+                )
                 requests = mount.stats()["storage_requests"]
         with self.bench.mount(f"s3://{BUCKET}/wide", *flags(endpoint)) as idle:
             requests -= idle.stats()["storage_requests"]
@@ -162,7 +163,11 @@ def run(bench: Bench) -> None:
         "manifests": shaped(bench, "manifests", 1000),
     }
     lake = Lake(bench, tables)
-    with servers.minio(bench.scratch) as endpoint, servers.proxy(endpoint, 0) as near, servers.proxy(endpoint, 30) as far:
+    with (
+        servers.minio(bench.scratch) as endpoint,
+        servers.proxy(endpoint, 0) as near,
+        servers.proxy(endpoint, 30) as far,
+    ):
         client(endpoint).create_dir(BUCKET)
         for name, path in tables.items():
             for file in path.glob("*/*"):

@@ -26,6 +26,8 @@ const (
 	// The disk is left this free, or a twentieth of it if that is less.
 	spareBytes = 1 << 30
 
+	maxCredit = 2 << 20
+
 	unprovenLife = 24 * time.Hour
 	provenLife   = 7 * 24 * time.Hour
 )
@@ -36,19 +38,31 @@ func onDisk(bytes int64) int64 { return (bytes + 4095) &^ 4095 }
 
 // Lend gives that much of the limit to the spill file, in place of the last loan.
 func (s *Store) Lend(bytes int64) {
-	s.mu.Lock()
-	grew := bytes > s.lent
-	s.lent = bytes
-	s.mu.Unlock()
-	if grew {
-		_ = s.charge(0) // the spill file has its own bound, and goes ahead in any case
+	if s.lent.Swap(bytes) < bytes {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		_ = s.enter(0) // the spill file has its own bound, and goes ahead in any case
 	}
 }
 
-// charge enters bytes in the ledger, evicting first if they would not fit.
+// charge accounts for bytes about to be written. It enters more than that in
+// the ledger, so that most blocks need no turn at it.
 func (s *Store) charge(bytes int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.credit < bytes {
+		more := max(bytes, min(s.limit/256, maxCredit))
+		if err := s.enter(more); err != nil {
+			return err
+		}
+		s.credit += more
+	}
+	s.credit -= bytes
+	return nil
+}
+
+// enter adds bytes to the ledger, evicting first if they would not fit. It needs s.mu.
+func (s *Store) enter(bytes int64) error {
 	ledger, err := s.lockLedger()
 	if err != nil {
 		return err
@@ -62,7 +76,7 @@ func (s *Store) charge(bytes int64) error {
 	if !known {
 		used = s.sweep(s.limit)
 	}
-	room := min(s.limit-s.lent, used+Spare(s.dir))
+	room := min(s.limit-s.lent.Load(), used+Spare(s.dir))
 	if used+bytes > room && used > 0 {
 		used = s.sweep(room - room/10 - bytes)
 	}
@@ -118,6 +132,7 @@ type segmentInfo struct {
 
 // sweep evicts until no more than target bytes are in use, and returns how many are.
 func (s *Store) sweep(target int64) (used int64) {
+	s.credit = 0
 	var segments []segmentInfo
 	now := time.Now()
 	_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {

@@ -44,11 +44,12 @@ const (
 type Store struct {
 	dir   string
 	limit int64
+	lent  atomic.Int64 // of limit, to the spill file
 
 	hits, misses, damaged, failures, evictions *atomic.Int64
 
 	mu             sync.Mutex // orders this process's use of the ledger
-	lent           int64      // of limit, to the spill file
+	credit         int64      // entered in the ledger, and not yet written
 	lockedOutUntil time.Time
 }
 
