@@ -74,6 +74,41 @@ func TestSequentialReadersShareFewRoundTrips(t *testing.T) {
 	})
 }
 
+func TestALongCopyFlushesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		want := storagetest.Noise(1, 100<<20)
+		server := serving(want)
+		server.Put("small", want[:1<<20])
+		store, _ := mount(t, server, 48<<20, "")
+		readAll(t, store, "small", want[:1<<20])
+		readAll(t, store, "f", want)
+		readAll(t, store, "small", want[:1<<20])
+		if _, bytes := server.Served(); bytes != 101<<20 {
+			t.Errorf("%d bytes were fetched", bytes)
+		}
+	})
+}
+
+func TestCheckingTheMagicCostsNoRoundTripAfterTheFirstFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := serving(nil)
+		store, _ := mount(t, server, 8<<20, "")
+		for i, c := range []struct{ size, trips, requests int }{{1 << 20, 2, 2}, {1 << 20, 1, 2}, {100, 1, 2}, {100, 1, 1}} {
+			want, magic, start := storagetest.Noise(i, c.size), make([]byte, 4), time.Now()
+			server.Put(fmt.Sprint(i), want)
+			f, err := store.Open(t.Context(), fmt.Sprint(i))
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, err = f.ReadAt(t.Context(), magic, 0)
+			f.Close()
+			if requests, _ := server.Served(); !bytes.Equal(magic, want[:4]) || requests != c.requests || int(time.Since(start)/roundTrip) != c.trips {
+				t.Errorf("file %d took %d requests and %v, %v", i, requests, time.Since(start), err)
+			}
+		}
+	})
+}
+
 func TestManyFilesShareOneBudget(t *testing.T) {
 	for _, memory := range []int64{1, 32 << 20} {
 		synctest.Test(t, func(t *testing.T) {

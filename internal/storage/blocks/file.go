@@ -15,7 +15,7 @@ import (
 
 // A long range is split into requests that run at once, each within these sizes.
 const (
-	minRequest = 1 << 20
+	minRequest = 4 << 20
 	maxRequest = 8 << 20
 )
 
@@ -23,19 +23,29 @@ type file struct {
 	*store
 	*object
 	uri     string
-	streams streams
+	closed  atomic.Bool
+	sawHead atomic.Bool
 	chunks  atomic.Pointer[chunks] // nil until a read needs them
 }
 
 func (f *file) Size() int64 { return f.size }
 
 func (f *file) Close() error {
-	f.streams.close(f.pool)
+	if !f.closed.Swap(true) {
+		f.streams.close(f.pool)
+		if !f.sawHead.Load() {
+			f.pool.headsWanted.Store(false)
+		}
+	}
 	return nil
 }
 
 func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) {
 	p, atEnd := storage.Clip(p, offset, f.size)
+	if offset == 0 && len(p) < kernelPage && f.size > tailSize && !f.onDisk.Load() {
+		f.sawHead.Store(true)
+		f.pool.headsWanted.Store(true)
+	}
 	var columns chunks
 	if len(p) >= kernelPage && offset < f.size-tailSize && !f.onDisk.Load() {
 		columns = f.columns(ctx)
@@ -44,11 +54,15 @@ func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) (int, error) 
 		// A very long read goes in steps, lest it evict its own blocks.
 		step := p[done:][:min(int64(len(p)-done), f.pool.share())]
 		end := offset + int64(len(step))
-		if from, to := f.streams.advance(f, columns, offset, end); from <= remote.RoundUp(end) {
-			f.prefetch(offset, max(to, end))
+		from, to, copying := f.streams.advance(f, columns, offset, end)
+		if copying {
+			f.pool.spend(f.object, offset-2*kernelReorder, end-2*kernelReorder)
+		}
+		if from <= remote.RoundUp(end) {
+			f.prefetch(offset, max(to, end), to-offset)
 		} else {
-			f.prefetch(offset, end)
-			f.prefetch(from, to)
+			f.prefetch(offset, end, 0)
+			f.prefetch(from, to, to-offset)
 		}
 		if err := f.copyRange(ctx, step, offset); err != nil {
 			return done, err
@@ -71,7 +85,7 @@ func (f *file) columns(ctx context.Context) chunks {
 
 // readQuietly reads a range inside the file, and reads nothing ahead of it.
 func (f *file) readQuietly(ctx context.Context, p []byte, offset int64) error {
-	f.prefetch(offset, offset+min(int64(len(p)), f.pool.share()))
+	f.prefetch(offset, offset+min(int64(len(p)), f.pool.share()), 0)
 	return f.copyRange(ctx, p, offset)
 }
 
@@ -141,16 +155,18 @@ func (f *file) pinBlock(ctx context.Context, index int64) (*block, error) {
 	}
 }
 
-// prefetch starts to fetch the missing blocks of a range, as far as there are buffers.
-func (f *file) prefetch(from, to int64) {
+// prefetch starts to fetch the missing blocks of a range, as far as there are buffers. The
+// further the window reaches ahead of the reader, the longer its requests.
+func (f *file) prefetch(from, to, window int64) {
 	p := f.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	longest := int(min(max((to-from)/2, minRequest), maxRequest) / remote.BlockSize)
+	longest := int(min(max(window/2, (to-from)/2, minRequest), maxRequest) / remote.BlockSize)
 	var run []*block
 	for index := from / remote.BlockSize; index*remote.BlockSize < to && p.ctx.Err() == nil; index++ {
 		if held := p.blocks[blockKey{f.key, index}]; held != nil {
 			if held.unpinned != nil {
+				held.spent = false
 				p.unpinned.MoveToBack(held.unpinned)
 			}
 			f.start(run)
@@ -161,7 +177,8 @@ func (f *file) prefetch(from, to int64) {
 		if b == nil {
 			break
 		}
-		if run = append(run, b); len(run) > longest {
+		// A short remainder is not worth a request of its own.
+		if run = append(run, b); len(run) >= longest && to-index*remote.BlockSize > minRequest/2 {
 			f.start(run)
 			run = nil
 		}

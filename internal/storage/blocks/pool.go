@@ -19,6 +19,10 @@ type Pool struct {
 	readingAhead atomic.Int64 // open files
 	hits, misses *atomic.Int64
 
+	// headsWanted is set while the files being opened are large, and have their
+	// magic checked. It then pays to fetch a file's first block along with its last.
+	headsWanted atomic.Bool
+
 	ctx     context.Context // of fetches, which outlive the read that starts them
 	stop    context.CancelFunc
 	fetches sync.WaitGroup
@@ -45,6 +49,7 @@ type block struct {
 	// Guarded by Pool.mu.
 	pins     int
 	unpinned *list.Element
+	spent    bool // nobody is likely to read it again
 }
 
 // NewPool returns a pool of that many bytes. It keeps sizes and versions in objects.
@@ -73,13 +78,13 @@ func (p *Pool) Close() {
 func (p *Pool) add(o *object, index int64) *block {
 	var buffer []byte
 	switch oldest := p.unpinned.Front(); {
-	case p.buffers < p.capacity:
-		p.buffers++
-		buffer = make([]byte, remote.BlockSize)
-	case oldest != nil:
+	case oldest != nil && (p.buffers == p.capacity || oldest.Value.(*block).spent):
 		evicted := p.unpinned.Remove(oldest).(*block)
 		p.forget(evicted)
 		buffer = evicted.data
+	case p.buffers < p.capacity:
+		p.buffers++
+		buffer = make([]byte, remote.BlockSize)
 	default:
 		return nil
 	}
@@ -100,7 +105,7 @@ func (p *Pool) forget(b *block) {
 func (p *Pool) pin(b *block) {
 	if b.pins++; b.unpinned != nil {
 		p.unpinned.Remove(b.unpinned)
-		b.unpinned = nil
+		b.unpinned, b.spent = nil, false
 	}
 }
 
@@ -111,7 +116,7 @@ func (p *Pool) unpin(b *block) {
 		return
 	}
 	if b.err != nil {
-		b.unpinned = p.unpinned.PushFront(b)
+		b.unpinned, b.spent = p.unpinned.PushFront(b), true
 	} else {
 		b.unpinned = p.unpinned.PushBack(b)
 	}
@@ -145,6 +150,19 @@ func (p *Pool) offer(o *object, index int64, data []byte) {
 		if b != nil {
 			copy(b.data, data)
 			p.finish(b, nil)
+		}
+	}
+}
+
+// spend makes the blocks of a range the next to be used again, even while the
+// pool could grow. So a long copy flushes nothing, and touches little new memory.
+func (p *Pool) spend(o *object, from, to int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for index := from / remote.BlockSize; index < to/remote.BlockSize; index++ {
+		if b := p.blocks[blockKey{o.key, index}]; b != nil && b.unpinned != nil {
+			b.spent = true
+			p.unpinned.MoveToFront(b.unpinned)
 		}
 	}
 }

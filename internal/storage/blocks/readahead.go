@@ -17,6 +17,9 @@ const (
 	// firstChunkWindow is how much of a column chunk is fetched on the first read of it.
 	firstChunkWindow = 4 << 20
 
+	// longCopy is how much of a file a reader takes before its blocks are no longer kept.
+	longCopy = 16 << 20
+
 	// A reader that runs through this many chunks is not picking columns.
 	sweepingChunks = 3
 )
@@ -36,23 +39,27 @@ type stream struct {
 	requested   int64 // how far read-ahead has got
 }
 
+// The streams of a file belong to all of its handles, since the kernel reads
+// ahead for its readers through any one of them.
 type streams struct {
 	mu      sync.Mutex
 	recent  []*stream // the latest last
 	counted bool      // in Pool.readingAhead
-	closed  bool
+	handles int
 }
 
-// advance notes a read, and returns the range to fetch ahead of it.
-func (ss *streams) advance(f *file, columns chunks, offset, end int64) (from, to int64) {
+// advance notes a read, and returns the range to fetch ahead of it, and
+// whether the file's only reader is making a long copy of it.
+func (ss *streams) advance(f *file, columns chunks, offset, end int64) (from, to int64, copying bool) {
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
 	s := ss.find(offset, end)
 	s.next, s.read = max(s.next, end), s.read+end-offset
 	s.requested = max(s.requested, s.next)
+	copying = s.start == 0 && s.read > longCopy && ss.handles == 1
 	window, final := s.window(columns, end-offset)
-	if window <= 0 || f.onDisk.Load() || ss.closed {
-		return 0, 0
+	if window <= 0 || f.onDisk.Load() || ss.handles == 0 {
+		return 0, 0, copying
 	}
 	if !ss.counted {
 		ss.counted = true
@@ -63,11 +70,11 @@ func (ss *streams) advance(f *file, columns chunks, offset, end int64) (from, to
 	}
 	from, to = s.requested, min(s.next+window, f.size)
 	// Unless no more will follow, wait for enough to make a request of a good size.
-	if to <= from || to-from < min(window/4, maxRequest) && to < f.size && !final {
-		return 0, 0
+	if to <= from || to-from < min(window/2, maxRequest) && to < f.size && !final {
+		return 0, 0, copying
 	}
 	s.requested = remote.RoundUp(to)
-	return from, to
+	return from, to, copying
 }
 
 func (ss *streams) find(offset, end int64) *stream {
@@ -114,11 +121,20 @@ func (s *stream) window(columns chunks, latest int64) (window int64, final bool)
 	}
 }
 
+func (ss *streams) open() {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	ss.handles++
+}
+
 func (ss *streams) close(p *Pool) {
 	ss.mu.Lock()
 	defer ss.mu.Unlock()
-	if ss.counted && !ss.closed {
+	if ss.handles--; ss.handles > 0 {
+		return
+	}
+	if ss.counted {
 		p.readingAhead.Add(-1)
 	}
-	ss.closed = true
+	ss.recent, ss.counted = nil, false
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
+
 	"icebergfs/internal/fault"
 	"icebergfs/internal/memo"
 	"icebergfs/internal/storage"
@@ -36,6 +38,7 @@ type object struct {
 	key     string // of its blocks
 	size    int64
 	version string
+	streams streams
 
 	// onDisk is set while the disk cache has had all that was asked for. Reading
 	// ahead would then gain little, and could cause a request that nobody needs.
@@ -49,32 +52,58 @@ func (s *store) Open(ctx context.Context, uri string) (storage.File, error) {
 	}
 	o, err := memo.Load(ctx, s.pool.objects, fmt.Sprintf("object %d %s", s.pool.generation.Load(), key),
 		func(ctx context.Context) (*object, int64, error) {
-			o, err := s.fetchTail(ctx, uri, key)
+			o, err := s.fetchEnds(ctx, uri, key)
 			return o, int64(len(key)) + 256, err
 		})
 	if err != nil {
 		return nil, err
 	}
+	o.streams.open()
 	return &file{store: s, object: o, uri: uri}, nil
 }
 
-func (s *store) fetchTail(ctx context.Context, uri, key string) (*object, error) {
-	response, err := s.backend.Get(ctx, remote.Request{URI: uri, Offset: -tailSize})
-	if err != nil {
+func (s *store) fetchEnds(ctx context.Context, uri, key string) (*object, error) {
+	var head, tail part
+	var requests errgroup.Group
+	if s.pool.headsWanted.Load() {
+		requests.Go(func() error {
+			_ = head.fetch(ctx, s.backend, remote.Request{URI: uri, Length: remote.BlockSize}) // a reader will ask again
+			return nil
+		})
+	}
+	requests.Go(func() error { return tail.fetch(ctx, s.backend, remote.Request{URI: uri, Offset: -tailSize}) })
+	if err := requests.Wait(); err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	if err := response.Align(); err != nil {
-		return nil, err
+	o := &object{key: fmt.Sprintf("%q %d %s", tail.Version, tail.Size, key), size: tail.Size, version: tail.Version}
+	o.onDisk.Store(tail.Cached)
+	s.pool.offer(o, tail.Start/remote.BlockSize, tail.data)
+	if head.data != nil && head.Version == o.version && head.Size == o.size {
+		s.pool.offer(o, 0, head.data)
 	}
-	o := &object{key: fmt.Sprintf("%q %d %s", response.Version, response.Size, key), size: response.Size, version: response.Version}
-	tail := make([]byte, response.End-response.Start)
-	if _, err := io.ReadFull(response.Body, tail); err != nil {
-		return nil, err
-	}
-	s.pool.offer(o, response.Start/remote.BlockSize, tail)
-	o.onDisk.Store(response.Cached)
 	return o, nil
+}
+
+// A part is whole blocks of a file, fetched before its size was known.
+type part struct {
+	*remote.Response
+	data []byte
+}
+
+func (p *part) fetch(ctx context.Context, backend remote.Backend, request remote.Request) (err error) {
+	defer fault.Recover(&err)
+	if p.Response, err = backend.Get(ctx, request); err != nil {
+		return err
+	}
+	defer p.Body.Close()
+	if err := p.Align(); err != nil {
+		return err
+	}
+	data := make([]byte, p.End-p.Start)
+	if _, err = io.ReadFull(p.Body, data); err == nil {
+		p.data = data
+	}
+	return err
 }
 
 // ReadFile passes the pool by: what is read whole is kept decoded.
