@@ -156,7 +156,7 @@ func TestAReplacedOrRemovedFileIsStale(t *testing.T) {
 		for _, next := range [][]byte{storagetest.Noise(2, 1<<20), nil} {
 			f := openFile(t, store)
 			server.Put("f", next)
-			if _, err := f.ReadAt(t.Context(), make([]byte, 10), 0); !errors.Is(err, syscall.ESTALE) {
+			if _, err := f.ReadAt(t.Context(), make([]byte, 10), 200_000); !errors.Is(err, syscall.ESTALE) {
 				t.Errorf("got %v", err)
 			}
 			if next != nil {

@@ -106,7 +106,7 @@ func (m minio) replacedObject(t *testing.T) {
 	defer f.Close()
 	want := storagetest.Noise(2, 1<<20)
 	m.Put(t, "replaced", want)
-	_, err = f.ReadAt(t.Context(), make([]byte, 10), 0)
+	_, err = f.ReadAt(t.Context(), make([]byte, 10), 200_000)
 	expect(t, err, syscall.ESTALE, uri, "replaced after")
 	if got, err := storagetest.ReadAll(t.Context(), store, uri); !bytes.Equal(got, want) {
 		t.Errorf("opened again: %v", err)
@@ -240,7 +240,7 @@ func TestHDFS(t *testing.T) {
 		t.Fatal(err)
 	}
 	h.Put(t, "/replaced", storagetest.Noise(2, len(want)))
-	_, err = replaced.ReadAt(t.Context(), make([]byte, 10), 0)
+	_, err = replaced.ReadAt(t.Context(), make([]byte, 10), 200_000)
 	expect(t, err, syscall.ESTALE, "replaced after")
 
 	f, err := store.Open(t.Context(), uri)
@@ -248,6 +248,6 @@ func TestHDFS(t *testing.T) {
 		t.Fatal(err)
 	}
 	h.DataNode.Stop()
-	_, err = f.ReadAt(t.Context(), make([]byte, 10), 0)
+	_, err = f.ReadAt(t.Context(), make([]byte, 10), 200_000)
 	expect(t, err, fault.ErrTransient, uri, "DataNode")
 }
