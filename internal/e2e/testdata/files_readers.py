@@ -5,6 +5,7 @@ files_readers.py READER VIEW RIGHT_FILE [VIEW RIGHT_FILE]...
 The reader reads both sides, whole and with filters that it pushes down to row groups and pages.
 """
 
+import functools
 import sys
 from collections import Counter
 from pathlib import Path
@@ -57,14 +58,16 @@ def spark_reader():
     # Small splits make Spark share out the row groups of a file by their offsets, and leave it splits of padding alone.
     settings = {
         "spark.ui.enabled": False,
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.sql.files.maxPartitionBytes": "512k",
         "spark.sql.files.openCostInBytes": 1,
     }
     spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    frame_of = functools.cache(spark.read.parquet)
 
     def read(path, name, value):
-        frame = spark.read.parquet(str(path))
+        frame = frame_of(str(path))
         if name:
             column = frame["`{}`".format(name.replace("`", "``"))]
             frame = frame.where(column.isNull() if value is None else column >= value)
