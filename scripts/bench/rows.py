@@ -1,0 +1,131 @@
+"""Rows as text, against DuckDB's COPY; what step 5 reads; and how memory and `head` scale."""
+
+import os
+import re
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from harness import BINARY, Bench, Report, Sample, command, require, timed
+from pyiceberg.catalog.memory import InMemoryCatalog
+
+GROUP_ROWS = 1 << 20
+
+
+def mixed_columns(rows: int) -> pa.Table:
+    random = np.random.default_rng(6)
+    ids = np.arange(rows)
+    micros = 1_787_000_000_000_000 + ids * 1_000_000 + random.integers(0, 1_000_000, rows)
+    cents = pa.array(random.integers(0, 1_000_000, rows)).cast(pa.decimal128(19, 0))
+    return pa.table(
+        {
+            "id": ids,
+            "date": pa.array((micros // 86_400_000_000).astype(np.int32)).cast(pa.date32()),
+            "ts": pa.array(micros).cast(pa.timestamp("us")),
+            "region": pa.array(["eu", "us", "apac", "latam, south"]).take(random.integers(0, 4, rows)),
+            "customer": pc.binary_join_element_wise(
+                "customer", pa.array(random.integers(0, 1_000_000, rows)).cast(pa.string()), "-"
+            ),
+            "qty": pa.array(random.integers(1, 100, rows, dtype=np.int32), mask=random.random(rows) < 0.05),
+            "amount": cents.view(pa.decimal128(19, 2)).cast(pa.decimal128(12, 2)),
+            "score": random.random(rows),
+        }
+    )
+
+
+def write_tables(warehouse: Path, rows: int) -> None:
+    """Has pyarrow write one file, and PyIceberg a table of it and another of ten links to it."""
+    warehouse.mkdir()
+    data, first = mixed_columns(rows), warehouse / "0.parquet"
+    pq.write_table(data, first, compression="zstd", row_group_size=GROUP_ROWS)
+    for i in range(1, 10):
+        os.link(first, warehouse / f"{i}.parquet")
+    catalog = InMemoryCatalog("bench", warehouse=warehouse.as_uri())
+    catalog.create_namespace("db")
+    for name, files in (("one", 1), ("ten", 10)):
+        table = catalog.create_table(f"db.{name}", data.schema, location=(warehouse / name).as_uri())
+        table.add_files([str(warehouse / f"{i}.parquet") for i in range(files)])
+
+
+def duck() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"autoinstall_known_extensions": False})
+
+
+def save(output: Path, *words: str | Path) -> None:
+    """Runs a program with its output in a file, as COPY has."""
+    command("sh", "-c", 'out=$1; shift; exec "$@" > "$out"', "sh", output, *words)
+
+
+def text_speed(bench: Bench, warehouse: Path, rows: int, report: Report) -> None:
+    table, stored = warehouse / "one", str(warehouse / "0.parquet")
+    ours, theirs = bench.scratch / "ours", bench.scratch / "theirs"
+    digest = "SELECT count(*), sum(hash(COLUMNS(*)::VARCHAR)) FROM "
+
+    def race(name: str, copy_format: str) -> list[Sample]:
+        def copy() -> None:
+            duck().execute(f"COPY (FROM read_parquet(?)) TO ? (FORMAT {copy_format})", [str(theirs), stored])
+
+        with bench.mount(table) as mount:
+            return bench.race(
+                lambda: save(ours, BINARY, "cat", table, name), lambda: save(ours, "cat", mount.path / name), copy
+            )
+
+    direct, mounted, peer = race("rows.csv", "csv")
+    types = {name: kind for name, kind, *_ in duck().execute("DESCRIBE FROM read_parquet(?)", [stored]).fetchall()}
+    require(
+        duck().execute(digest + "read_csv(?, columns = ?, header = true)", [str(ours), types]).fetchall()
+        == duck().execute(digest + "read_parquet(?)", [stored]).fetchall(),
+        "rows.csv does not read back as the stored rows",
+    )
+    report.add(f"`rows.csv` of {rows:,} rows, `icebergfs cat`", direct, "DuckDB `COPY`", peer, at_least=1)
+    report.add("The same through a mount", mounted, "DuckDB `COPY`", peer, at_least=1)
+    _, mounted, peer = race("rows.jsonl", "json")
+    report.add("`rows.jsonl` through a mount", mounted, "DuckDB `COPY`", peer)
+
+
+def bytes_read(pid: int) -> int:
+    return int(re.findall(r"^rchar: (\d+)", Path(f"/proc/{pid}/io").read_text(), re.MULTILINE)[0])
+
+
+def pruning(bench: Bench, table: Path, rows: int, report: Report) -> None:
+    bound = rows * 4 // 5
+    with bench.mount(table) as mount:
+        require(int((mount.path / "count.txt").read_text()) == rows, "count.txt is wrong")
+        before = bytes_read(mount.pid)
+        count = int((mount.path / f"where=id>{bound}" / "count.txt").read_text())
+        require(count == rows - bound - 1, f"counted {count} rows above {bound}")
+        read = Sample([bytes_read(mount.pid) - before], "B")
+    report.add(f"Read for `where=id>{bound}/count.txt`", read, at_most=None if bench.quick else 1.41e6)
+
+
+def scaling(bench: Bench, warehouse: Path, report: Report) -> None:
+    def head(table: Path) -> float:
+        with bench.mount(table) as mount:
+            return timed(lambda: require(command("head", mount.path / "rows.csv").output.count("\n") == 10, "head"))
+
+    def peaks(table: Path) -> list[float]:
+        """The highest memory so far, after each megabyte of the stream."""
+        with bench.mount(table) as mount, open(mount.path / "rows.csv", "rb") as stream:
+            return [mount.memory(peak=True) for _ in iter(lambda: stream.read(1 << 20), b"")]
+
+    one, ten = warehouse / "one", warehouse / "ten"
+    (group,) = bench.race(lambda: command(BINARY, "cat", one, f"limit={GROUP_ROWS}/rows.csv", keep=False))
+    report.add(
+        "`head rows.csv`, ten times the rows", bench.repeat(lambda: head(ten)), "one row group", group, at_most=1
+    )
+    memory = peaks(ten)
+    tenth, half, whole = (Sample([memory[(len(memory) - 1) // share]], "B") for share in (10, 2, 1))
+    report.add("Peak memory, ten times the rows", whole, "after a tenth of them", tenth, at_most=1.25)
+    report.add("The same", whole, "after half of them", half, at_most=1.25)
+
+
+def run(bench: Bench) -> None:
+    rows = bench.size(5_000_000, 500_000)
+    warehouse = bench.kept(f"rows-{rows}", lambda path: write_tables(path, rows))
+    with Report("Rows") as report:
+        text_speed(bench, warehouse, rows, report)
+        pruning(bench, warehouse / "one", rows, report)
+        scaling(bench, warehouse, report)
