@@ -33,14 +33,14 @@ func withHint(err error, hint string) error {
 
 // commandLine writes a command so that it can be pasted into a shell.
 func commandLine(args ...string) string {
-	line := "icebergfs"
+	words := []string{"icebergfs"}
 	for _, arg := range args {
 		if !plainWord.MatchString(arg) {
 			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
-		line += " " + arg
+		words = append(words, arg)
 	}
-	return line
+	return strings.Join(words, " ")
 }
 
 func exists(path string) bool {
