@@ -50,7 +50,7 @@ type sieve struct {
 	admits         func(*manifest.Chunk, int) bool // nil admits every entry
 
 	opened, partitions, bounds Counts
-	reports                    []TestReport
+	outcomes                   []Outcome
 	survivors                  []survivor
 	residuals                  map[string]*predicate.Expr // by the verdict on each test
 
@@ -71,7 +71,7 @@ const maxRun = 1024
 
 func (p *pruner) newSieve(info *manifest.Info) *sieve {
 	return &sieve{
-		pruner: p, partitionTests: p.bySpec[info.SpecID], reports: make([]TestReport, len(p.tests)),
+		pruner: p, partitionTests: p.bySpec[info.SpecID], outcomes: make([]Outcome, len(p.tests)),
 		proven: make([]predicate.Verdict, len(p.tests)), verdicts: make([][]predicate.Verdict, len(p.tests)),
 	}
 }
@@ -136,7 +136,7 @@ func (s *sieve) judgeBounds(which int, chunk *manifest.Chunk, start, end int) {
 	if stats != nil {
 		stats.Judge(s.tests[which], start, verdicts)
 	}
-	var report TestReport
+	var report Outcome
 	for i, verdict := range verdicts {
 		if verdict == predicate.SomeRows {
 			if report.Undecided++; stats == nil || !stats.HasBounds(start+i) {
@@ -147,7 +147,7 @@ func (s *sieve) judgeBounds(which int, chunk *manifest.Chunk, start, end int) {
 	if s.partitionTests[which].Applies() {
 		report.Partitioned = report.Undecided
 	}
-	s.reports[which].add(report)
+	s.outcomes[which].add(report)
 }
 
 // residual returns what is left of the filter for one file of the run. Few

@@ -49,7 +49,7 @@ type Report struct {
 
 	DeleteManifests, DeleteManifestsOpened int
 
-	Tests []TestReport
+	Tests []Outcome
 }
 
 // A Narrowing is a step that only some views have, such as taking a shard.
@@ -58,8 +58,8 @@ type Narrowing struct {
 	Out  Counts
 }
 
-// A TestReport is how one test of the predicate fared on the files that reached step 4.
-type TestReport struct {
+// An Outcome is how one test of the predicate fared on the files that reached step 4.
+type Outcome struct {
 	Test *predicate.Expr
 
 	Undecided     int64 // files that it could neither rule out nor prove
@@ -67,7 +67,7 @@ type TestReport struct {
 	Partitioned   int64 // those of them that are partitioned by its column
 }
 
-func (r *TestReport) add(other TestReport) {
+func (r *Outcome) add(other Outcome) {
 	r.Undecided += other.Undecided
 	r.WithoutBounds += other.WithoutBounds
 	r.Partitioned += other.Partitioned

@@ -103,13 +103,13 @@ func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
 func (p *Plan) tally(pruner *pruner, sieves []*sieve) {
 	r := &p.Report
 	for _, test := range pruner.tests {
-		r.Tests = append(r.Tests, TestReport{Test: test})
+		r.Tests = append(r.Tests, Outcome{Test: test})
 	}
 	for _, s := range sieves {
 		r.Summaries.Add(s.opened)
 		r.Partitions.Add(s.partitions)
 		r.Bounds.Add(s.bounds)
-		for i, report := range s.reports {
+		for i, report := range s.outcomes {
 			r.Tests[i].add(report)
 		}
 	}

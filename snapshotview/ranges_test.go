@@ -1,0 +1,113 @@
+package snapshotview
+
+import (
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"icebergfs/internal/schema"
+	"icebergfs/internal/tablegen"
+)
+
+// checkDiffs holds, for every two snapshots, that a's rows less removed/ plus added/ are b's.
+func checkDiffs(t *testing.T, f testFS, table string) {
+	snapshots := f.names(table + "/snapshots")
+	for _, b := range snapshots {
+		schemaID := strings.Fields(f.text(table + "/snapshots/" + b + "/schema.txt"))[1]
+		want := slices.Sorted(slices.Values(f.lines(table + "/snapshots/" + b + "/rows.jsonl")))
+		for _, a := range snapshots {
+			diff := table + "/diff/" + a + ".." + b
+			rows := map[string]int{}
+			for _, row := range f.lines(table + "/snapshots/" + a + "@" + schemaID + "/rows.jsonl") {
+				rows[row]++
+			}
+			for _, row := range f.lines(diff + "/removed/rows.jsonl") {
+				if rows[row]--; rows[row] < 0 {
+					t.Fatalf("%s removes a row that was not there: %s", diff, row)
+				}
+			}
+			got := f.lines(diff + "/added/rows.jsonl")
+			if a == b && len(got) > 0 {
+				t.Fatalf("%s is not empty", diff)
+			}
+			for row, n := range rows {
+				got = append(got, slices.Repeat([]string{row}, n)...)
+			}
+			if slices.Sort(got); !slices.Equal(got, want) {
+				t.Fatalf("%s gives %d rows, want %d", diff, len(got), len(want))
+			}
+		}
+	}
+}
+
+func TestDiffOnSparkTables(t *testing.T) {
+	f := open(t, sparkTables+"/db", Options{})
+	for _, table := range f.names(".") {
+		t.Run(table, func(t *testing.T) { checkDiffs(t, testFS{f.FS, t}, table) })
+	}
+}
+
+func TestDiffOnRandomHistories(t *testing.T) {
+	for seed := range uint64(5) {
+		r, table := rand.New(rand.NewPCG(seed, 0)), newOrders(t.TempDir())
+		var live []tablegen.File
+		for range 10 {
+			region, id := []string{"eu", "us", "apac"}[r.IntN(3)], r.Int64N(4)
+			switch action, i := r.IntN(5), r.IntN(max(len(live), 1)); {
+			case action < 2 || len(live) == 0:
+				live = append(live, writeOrders(table, region, id, id+1, id+2))
+				must(table.Append(live[len(live)-1]))
+			case action == 2:
+				must(table.Append(must(table.WritePositionDeletes(live[i], r.Int64N(3)))))
+			case action == 3:
+				keys := slices.Values([]tablegen.Row{{{Int: id}}})
+				must(table.Append(must(table.WriteEqualityDeletes([]schema.Value{{Bytes: []byte(region)}}, orderFields[:1], keys))))
+			default:
+				must(table.Commit(tablegen.Commit{Remove: live[i : i+1]}))
+				live = slices.Delete(live, i, i+1)
+			}
+		}
+		checkDiffs(t, open(t, table.Dir(), Options{}), ".")
+	}
+}
+
+func TestRanges(t *testing.T) {
+	table := newOrders(t.TempDir())
+	one, two := writeOrders(table, "eu", 1), writeOrders(table, "eu", 2)
+	first := must(table.Append(one))
+	check(t, table.Tag("start", first))
+	second := must(table.Append(two))
+	merged := writeOrders(table, "eu", 1, 2)
+	must(table.Commit(tablegen.Commit{Operation: "replace", Remove: []tablegen.File{one, two}, Add: []tablegen.File{merged}}))
+	last := must(table.Append(writeOrders(table, "us", 3)))
+	f := open(t, table.Dir())
+
+	f.expect("appended/start..current/select=id/rows.csv", "id\n2\n3\n")
+	f.expect("appended/..current^^/count.txt", "2\n")
+	f.expect("appended/current..current/count.txt", "0\n")
+	f.expect("appended/start..main/where=region=us/count.txt", "1\n")
+	f.expect("diff/current^..current/added/rows.csv", "id,region\n3,us\n")
+	f.expect("diff/..start/added/count.txt", "1\n")
+	if got, want := must(f.ReadLink("diff/start..current")), fmt.Sprint(first, "..", last); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	// A file that was compacted away is found in the snapshot that added it.
+	if path := f.lines("appended/start..current/files.txt")[0]; !strings.HasPrefix(path, fmt.Sprint("snapshots/", second, "/")) || f.text(path) == "" {
+		t.Errorf("got %s", path)
+	}
+
+	f.expectFailure("appended/current..start", fs.ErrInvalid, "put the older one first")
+	f.expectFailure("diff/start^..current", fs.ErrNotExist, "past the first snapshot")
+	f.expectFailure("diff/strat..current", fs.ErrNotExist, `did you mean "start"`)
+	f.expectFailure("diff/current", fs.ErrInvalid, "current^..current")
+	f.expectFailure("diff/start..", fs.ErrInvalid, "start..current")
+
+	deleted := must(table.Append(must(table.WritePositionDeletes(merged, 0))))
+	f.expectFailure("appended/start..current", fs.ErrInvalid, fmt.Sprint("snapshot ", deleted))
+	check(t, table.Expire(second))
+	f.expectFailure(fmt.Sprint("diff/", second, "..current"), syscall.ESTALE, "expired")
+}
