@@ -53,7 +53,8 @@ func TestDiffOnSparkTables(t *testing.T) {
 
 func TestDiffOnRandomHistories(t *testing.T) {
 	for seed := range uint64(5) {
-		r, table := rand.New(rand.NewPCG(seed, 0)), newOrders(t.TempDir())
+		r, warehouse := rand.New(rand.NewPCG(seed, 0)), t.TempDir()
+		table := newOrders(warehouse + "/orders")
 		var live []tablegen.File
 		for range 10 {
 			region, id := []string{"eu", "us", "apac"}[r.IntN(3)], r.Int64N(4)
@@ -71,7 +72,7 @@ func TestDiffOnRandomHistories(t *testing.T) {
 				live = slices.Delete(live, i, i+1)
 			}
 		}
-		checkDiffs(t, open(t, table.Dir(), Options{}), ".")
+		checkDiffs(t, open(t, warehouse, Options{}), "orders")
 	}
 }
 

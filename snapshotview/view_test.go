@@ -36,10 +36,10 @@ func TestListingOpensNoDataFile(t *testing.T) {
 		return err
 	}))
 	f.text("health.txt")
-	if opened := f.counter("files_opened"); opened != 0 || files < 50 {
+	if opened := f.counter("storage_files_opened"); opened != 0 || files < 50 {
 		t.Errorf("%d files were opened to list %d", opened, files)
 	}
-	if f.text("current/" + f.names("current")[0]); f.counter("files_opened") == 0 {
+	if f.text("current/" + f.names("current")[0]); f.counter("storage_files_opened") == 0 {
 		t.Error("the counter does not count")
 	}
 }
@@ -82,8 +82,8 @@ func TestReports(t *testing.T) {
 	f := orders(t)
 	_, funnel, _ := strings.Cut(f.text("where=region=eu and id<3/plan.txt"), "\n")
 	for _, part := range []string{
-		"where     region = 'eu' AND id < 3\n", "\n1 snapshot                      2          3             7",
-		"\n3 partition values              2          2             5", "██████▊·············\n",
+		"where     region = 'eu' AND id < 3\n", "\n1 snapshot                     2      3     7",
+		"\n3 partition values             2      2     5", "██████▊·············\n",
 		"Listed 1 of 3 files, having opened 2 of 2 manifests.\nDeletes: 1 delete file on 1 data file", "1 file  id < 3\n",
 	} {
 		if !strings.Contains(funnel, part) {

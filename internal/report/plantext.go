@@ -15,7 +15,6 @@ import (
 const (
 	barWidth     = 20
 	maxResiduals = 5
-	funnelRow    = "%-23s %9s %10s %13s %8s  %s"
 	funnelSteps  = 4
 )
 
@@ -48,18 +47,20 @@ func PlanText(ctx context.Context, w io.Writer, p *funnel.Plan, read *rows.Stats
 func (s *planSummary) writeFunnel(out page, read *rows.Stats) {
 	all, left := s.Steps[0].Out, s.Steps[len(s.Steps)-1].Out
 	whole := max(all.Files, s.Steps[1].Out.Files)
-	out.linef("\n%s", strings.TrimRight(fmt.Sprintf(funnelRow, "left after step", "manifests", "files", "rows", "bytes", ""), " "))
+	table := [][6]string{{"left after step", "manifests", "files", "rows", "bytes"}}
 	for i, step := range s.Steps {
 		label, c := "  "+step.Name, step.Out
 		if i < funnelSteps {
 			label = strconv.Itoa(i+1) + " " + step.Name
 		}
-		out.linef(funnelRow, label, count(c.Manifests), count(c.Files), count(c.Rows), size(c.Bytes), bar(c.Files, whole))
+		table = append(table, [6]string{label, count(c.Manifests), count(c.Files), count(c.Rows), size(c.Bytes), bar(c.Files, whole)})
 	}
 	if read != nil {
-		out.linef(funnelRow, "5 row groups and pages", "", count(read.Files), count(read.RowsKept), size(read.BytesRead),
-			bar(read.RowsKept, max(all.Rows, read.Rows)))
+		table = append(table, [6]string{
+			"5 row groups and pages", "", count(read.Files), count(read.RowsKept), size(read.BytesRead), bar(read.RowsKept, max(all.Rows, read.Rows)),
+		})
 	}
+	writeTable(out, table)
 	out.linef("\nListed %s of %s, having opened %s of %s.", count(left.Files), plural(all.Files, "file"),
 		count(s.Steps[1].Out.Manifests), plural(all.Manifests, "manifest"))
 	if d := s.Deletes; d.DataFiles > 0 {
@@ -70,6 +71,24 @@ func (s *planSummary) writeFunnel(out page, read *rows.Stats) {
 		out.linef("Step 5 opened %s, skipped %s of %s, proved %s to match whole, and read %s in %s.",
 			plural(read.Files, "file"), count(read.RowGroups-read.RowGroupsKept), plural(read.RowGroups, "row group"),
 			count(read.RowGroupsWhole), plural(read.BytesRead, "byte"), plural(read.PagesRead, "page"))
+	}
+}
+
+// writeTable aligns labels to the left and figures to the right.
+func writeTable(out page, table [][6]string) {
+	var widths [6]int
+	for _, row := range table {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	out.linef("")
+	for _, row := range table {
+		line := fmt.Sprintf("%-*s", widths[0], row[0])
+		for i := 1; i < len(row)-1; i++ {
+			line += fmt.Sprintf("  %*s", widths[i], row[i])
+		}
+		out.linef("%s", strings.TrimRight(line+"  "+row[5], " "))
 	}
 }
 
