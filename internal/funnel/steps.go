@@ -23,7 +23,7 @@ func (t *Table) Plan(ctx context.Context, r metadata.Revision, filter *predicate
 	if err != nil {
 		return nil, err
 	}
-	if all := &p.Report.Snapshot; all.Bytes == manifest.Unknown && p.Report.DeleteManifests == 0 {
+	if all := &p.Report.Snapshot; all.Bytes == manifest.Unknown {
 		// Only for show: the manifests that would give this were never opened.
 		if bytes, err := strconv.ParseInt(r.Snapshot.Summary()["total-files-size"], 10, 64); err == nil && bytes >= p.Report.Summaries.Bytes {
 			all.Bytes = bytes
