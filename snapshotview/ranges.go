@@ -77,7 +77,7 @@ func (t *table) parseRange(state *funnel.Table, name string) (r snapshotRange, e
 	if r.to, err = t.revision(state, b); err != nil {
 		return r, err
 	}
-	r.from, r.name = from.Snapshot, report.SnapshotID(from.Snapshot)+".."+pinnedName(state, r.to)
+	r.from, r.name = from.Snapshot, report.SnapshotID(from.Snapshot)+".."+pinnedName(r.to)
 	return r, nil
 }
 

@@ -22,12 +22,13 @@ import (
 const noSnapshot = "empty"
 
 // pinnedName is a revision's name under snapshots/, which never changes meaning.
-func pinnedName(state *funnel.Table, r metadata.Revision) string {
+// A snapshot that records no schema follows the current one, so its id alone would not do.
+func pinnedName(r metadata.Revision) string {
 	s := r.Snapshot
 	switch {
 	case s == nil:
 		return noSnapshot + "@" + strconv.Itoa(r.Schema.ID)
-	case state.SchemaOf(s).ID == r.Schema.ID:
+	case s.SchemaID != nil && *s.SchemaID == r.Schema.ID:
 		return strconv.FormatInt(s.ID, 10)
 	}
 	return strconv.FormatInt(s.ID, 10) + "@" + strconv.Itoa(r.Schema.ID)
@@ -76,7 +77,7 @@ func (d tableDir) linkTo(up string, find func(*funnel.Table) (metadata.Revision,
 				return "", err
 			}
 			at = commitTime(state, r.Snapshot)
-			return path.Join(up, "snapshots", pinnedName(state, r)), nil
+			return path.Join(up, "snapshots", pinnedName(r)), nil
 		})
 		return target, at, err
 	}

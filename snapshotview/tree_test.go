@@ -13,6 +13,7 @@ import (
 	"testing/fstest"
 
 	"icebergfs/internal/fault"
+	"icebergfs/internal/metadata"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
 )
@@ -87,6 +88,13 @@ func TestARenameWithNoCommit(t *testing.T) {
 	}
 	if pinned := must(open(t, table.Dir()).Stat("tags/a~2Fb/" + name)); pinned.Size() != before.Size() || !pinned.ModTime().Equal(before.ModTime()) {
 		t.Errorf("the pinned file changed from %v to %v", fs.FormatFileInfo(before), fs.FormatFileInfo(pinned))
+	}
+}
+
+func TestASnapshotThatRecordsNoSchemaIsPinnedWithOne(t *testing.T) {
+	s := &metadata.Snapshot{ID: 7}
+	if got := pinnedName(metadata.Revision{Snapshot: s, Schema: &schema.Schema{ID: 2}}); got != "7@2" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -46,7 +46,7 @@ func (t *table) newView(state *funnel.Table, r metadata.Revision, below string) 
 }
 
 func (t *table) snapshotView(state *funnel.Table, r metadata.Revision) view {
-	v := t.newView(state, r, "snapshots/"+pinnedName(state, r))
+	v := t.newView(state, r, "snapshots/"+pinnedName(r))
 	v.plan = func(ctx context.Context, state *funnel.Table, filter *predicate.Expr) (*funnel.Plan, error) {
 		return state.Plan(ctx, r, filter)
 	}

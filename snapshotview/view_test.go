@@ -108,7 +108,7 @@ func TestPlanSaysWhyAColumnPrunedLittle(t *testing.T) {
 	f := open(t, sparkTables+"/db")
 	f.expectIn("sparse_statistics/where=cost>0/plan.txt", "cost pruned little: 4 of 4 files have no statistics", "write.metadata.metrics.column.cost")
 	f.expectIn("position_deletes/where=region like '%a%'/plan.json", `"cause": "not_a_partition_source"`, "sort_order => 'region'")
-	f.expectIn("hidden_partitions/where=user_id>-9999/plan.json", `"advice": [`)
+	f.expectIn("hidden_partitions/where=user_id!=0 and kind like '%a%'/plan.json", `"column": "kind"`)
 	f.expectIn("sales/where=id=5/plan.json", `"advice": []`)
 }
 

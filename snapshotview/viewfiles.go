@@ -69,7 +69,7 @@ func pathsFile(v view, name string) vfs.Node {
 				r.Snapshot = plan.Table.Snapshot(f.SnapshotID())
 			}
 			if dirs[r.Snapshot] == "" {
-				dirs[r.Snapshot] = v.pinnedDir(plan.Table, r, own)
+				dirs[r.Snapshot] = v.pinnedDir(r, own)
 			}
 			return dirs[r.Snapshot] + "/" + nameOf(f)
 		})
@@ -78,8 +78,8 @@ func pathsFile(v view, name string) vfs.Node {
 
 // pinnedDir returns where a program finds a revision's files with no filter in
 // the way, or the view's own directory if the mount does not show that.
-func (v view) pinnedDir(state *funnel.Table, r metadata.Revision, own string) string {
-	dir := path.Join(v.table.path, "snapshots", pinnedName(state, r))
+func (v view) pinnedDir(r metadata.Revision, own string) string {
+	dir := path.Join(v.table.path, "snapshots", pinnedName(r))
 	if v.raw {
 		dir += "/raw"
 	}
