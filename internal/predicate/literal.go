@@ -137,7 +137,7 @@ func (t term) floatLiteral(text string) (literal, error) {
 	if math.IsInf(f, 0) {
 		neighbour = math.Copysign(largest, f)
 	} else if f == 0 {
-		neighbour = smallest * float64(n.Sign())
+		f, neighbour = 0, smallest*float64(n.Sign()) // and never minus zero
 	}
 	return literal{first: schema.Value{Float: max(f, neighbour)}, last: schema.Value{Float: min(f, neighbour)}}, nil
 }
