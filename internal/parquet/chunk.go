@@ -11,9 +11,19 @@ import (
 	"icebergfs/internal/thrift"
 )
 
+func (e *chunkEncoder) effort(how encoding) codec.Effort {
+	switch {
+	case e.style.thorough:
+		return codec.Utmost
+	case e.leaf.physical == typeByteArray && how != encodingDictionary:
+		return e.style.textEffort
+	}
+	return codec.Quick
+}
+
 // appendPage compresses plain, adds it to the finished pages, and returns its size with its header.
-func (e *chunkEncoder) appendPage(pageType int, field int16, details thrift.Fields) int64 {
-	e.compressed = codec.AppendZstd(e.compressed[:0], e.plain, e.style.thorough)
+func (e *chunkEncoder) appendPage(pageType int, field int16, effort codec.Effort, details thrift.Fields) int64 {
+	e.compressed = codec.AppendZstd(e.compressed[:0], e.plain, effort)
 	start := len(e.finished)
 	e.finished = thrift.Struct(thrift.Fields{
 		headerType: thrift.I32(pageType), headerPlainSize: thrift.I32(len(e.plain)), headerStoredSize: thrift.I32(len(e.compressed)),
@@ -80,7 +90,9 @@ func (e *chunkEncoder) prependDictionary() error {
 	values := &e.dictionary.values
 	e.statistics.observe(&e.leaf.storedType, values)
 	e.plain = values.appendPlain(e.plain[:0], &e.leaf.storedType)
-	size := e.appendPage(pageDictionary, headerDictionary, thrift.Fields{dataValues: thrift.I32(values.len()), dataEncoding: thrift.I32(encodingPlain)})
+	size := e.appendPage(pageDictionary, headerDictionary, e.effort(encodingPlain), thrift.Fields{
+		dataValues: thrift.I32(values.len()), dataEncoding: thrift.I32(encodingPlain),
+	})
 	err := e.flush()
 	last := len(e.chunk.pieces) - 1
 	e.chunk.pieces = slices.Concat(e.chunk.pieces[last:], e.chunk.pieces[:last])

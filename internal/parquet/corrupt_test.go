@@ -96,7 +96,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		return editFooter(t, good, func(thrift.Value) thrift.Fields { return changes })
 	}
 	group := thrift.Struct(thrift.Fields{elementName: thrift.String("g"), elementChildren: thrift.I32(1)})
-	bomb := codec.AppendZstd(nil, make([]byte, 1<<24), false)
+	bomb := codec.AppendZstd(nil, make([]byte, 1<<24), codec.Quick)
 
 	refused := func(kind error, files map[string][]byte) {
 		for reason, data := range files {

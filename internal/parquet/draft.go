@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"icebergfs/internal/column"
+	"icebergfs/internal/parquet/codec"
 	"icebergfs/internal/thrift"
 )
 
@@ -93,6 +94,12 @@ func (c *chunk) style() style {
 		if usage.Field(usagePageType).Int() != pageDictionary && !encoding(usage.Field(usageEncoding).Int()).usesDictionary() {
 			s = style{dictionaryLimit: min(s.dictionaryLimit, 2*dictionarySize)} // it outgrew the dictionary
 		}
+	}
+	switch c.codec { // so that text comes out about as small as it went in
+	case codec.Zstd:
+		s.textEffort = codec.Usual
+	case codec.Gzip, codec.Brotli:
+		s.textEffort = codec.Strong
 	}
 	return s
 }

@@ -30,6 +30,9 @@ type style struct {
 	// dictionaryPays is set if that is known. Otherwise the first page decides.
 	dictionaryPays bool
 
+	// textEffort is for pages of byte arrays. Others gain little from more than the least.
+	textEffort codec.Effort
+
 	// thorough spends much time for few bytes.
 	thorough bool
 }
@@ -138,7 +141,7 @@ func (e *chunkEncoder) endPage() error {
 
 // closePage finishes the open page, whose encoding is in plain.
 func (e *chunkEncoder) closePage(how encoding) error {
-	size := e.appendPage(pageData, headerData, thrift.Fields{
+	size := e.appendPage(pageData, headerData, e.effort(how), thrift.Fields{
 		dataValues: thrift.I32(e.entries), dataEncoding: thrift.I32(how),
 		dataDefinitionEncoding: thrift.I32(encodingRLE), dataRepetitionEncoding: thrift.I32(encodingRLE),
 	})
@@ -183,7 +186,7 @@ func (e *chunkEncoder) chooseEncoding() encoding {
 		return encodingPlain
 	}
 	size := func(how encoding) int {
-		e.compressed = codec.AppendZstd(e.compressed[:0], e.appendValues(nil, sample, how), e.style.thorough)
+		e.compressed = codec.AppendZstd(e.compressed[:0], e.appendValues(nil, sample, how), e.effort(how))
 		return len(e.compressed)
 	}
 	if e.direct, e.decided = encodingPlain, true; size(rival) < size(encodingPlain) {

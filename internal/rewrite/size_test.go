@@ -83,6 +83,23 @@ func fitsWithDeletes[Row any](t *testing.T, name, kind string, row func(r *rand.
 	})
 }
 
+func TestFileThatOutgrowsItsReserveIsBuiltAgainThoroughly(t *testing.T) {
+	type key struct {
+		C string `parquet:"c,delta,id(1)"`
+	}
+	// Keys that share prefixes are stored in less room than plain pages can match.
+	rows := make([]key, 100_000)
+	for i := range rows {
+		rows[i].C = fmt.Sprintf("key-%09d", i*7)
+	}
+	table, file := newTable(t, `{"id": 1, "name": "c", "type": "string", "required": true}`), store(t, rows)
+	deleteRows(t, file, 0)
+	wantRows(t, serve(t, table, file), rows[1:])
+	if table.Metrics.Counter("rewrites_repeated").Load() != 1 {
+		t.Error("the first build fitted")
+	}
+}
+
 func TestReserveHoldsValuesThatGrowWhenEncodedAgain(t *testing.T) {
 	type deltas struct {
 		C int64 `parquet:"c,delta,id(1)"`

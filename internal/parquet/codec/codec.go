@@ -135,15 +135,26 @@ var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 	return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true)))
 })
 
-var (
-	quickEncoder    = zstdEncoder(zstd.SpeedFastest)
-	thoroughEncoder = zstdEncoder(zstd.SpeedBestCompression)
+// An Effort trades time for bytes.
+type Effort int
+
+// The efforts.
+const (
+	Quick Effort = iota
+	Usual
+	Strong
+	Utmost
 )
+
+var zstdEncoders = [...]func() *zstd.Encoder{
+	Quick: zstdEncoder(zstd.SpeedFastest), Usual: zstdEncoder(zstd.SpeedDefault),
+	Strong: zstdEncoder(zstd.SpeedBetterCompression), Utmost: zstdEncoder(zstd.SpeedBestCompression),
+}
 
 func zstdEncoder(level zstd.EncoderLevel) func() *zstd.Encoder {
 	return sync.OnceValue(func() *zstd.Encoder {
 		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderCRC(false),
-			zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(true)))
+			zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(true), zstd.WithWindowSize(4<<20)))
 	})
 }
 
@@ -155,10 +166,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// AppendZstd appends src compressed: quickly, or as well as can be.
-func AppendZstd(dst, src []byte, thorough bool) []byte {
-	if thorough {
-		return thoroughEncoder().EncodeAll(src, dst)
-	}
-	return quickEncoder().EncodeAll(src, dst)
+// AppendZstd appends src compressed.
+func AppendZstd(dst, src []byte, effort Effort) []byte {
+	return zstdEncoders[effort]().EncodeAll(src, dst)
 }

@@ -28,7 +28,7 @@ func compressed(t testing.TB) map[Codec][]byte {
 	return map[Codec][]byte{
 		None: text, Snappy: must(peer.Snappy.Encode(nil, text)), Brotli: must(peer.Brotli.Encode(nil, text)),
 		Gzip: append(must(peer.Gzip.Encode(nil, text[:900])), must(peer.Gzip.Encode(nil, text[900:]))...),
-		LZ4:  must(peer.Lz4Raw.Encode(nil, text)), HadoopLZ4: frames, Zstd: AppendZstd(nil, text, false),
+		LZ4:  must(peer.Lz4Raw.Encode(nil, text)), HadoopLZ4: frames, Zstd: AppendZstd(nil, text, Quick),
 	}
 }
 
