@@ -12,6 +12,7 @@
 #   hadoop    .tools/hadoop     HDFS
 #   rest      .tools/rest       Iceberg's REST catalog fixture
 #   fuse      the system's      fusermount3
+#   shell     the system's      rsync and jq
 #   peers     .tools/peers      s3fs and rclone, for benchmarks; only when named
 #
 # It needs Go and Python 3.11 or later. Programs come from conda-forge if
@@ -143,11 +144,12 @@ once() {
 exec 9>"$tools/.lock"
 flock 9
 
-(($#)) || set -- fuse python lint minio postgres spark hadoop rest
+(($#)) || set -- fuse shell python lint minio postgres spark hadoop rest
 for set in "$@"; do
 	case $set in spark | hadoop | rest) need javac default-jdk-headless ;; esac
 	case $set in
 	fuse) need fusermount3 fuse3 ;;
+	shell) need rsync rsync && need jq jq ;;
 	python) once python venv "$(<"$lists/python.txt")" ;;
 	lint) once lint lint "$golangci_lint $shellcheck" ;;
 	minio) once minio minio "$minio" ;;

@@ -3,6 +3,7 @@ package evolve
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 
 	"icebergfs/internal/column"
@@ -24,6 +25,10 @@ const (
 	// Converted values are not: a date as a timestamp, a timestamp in another
 	// unit, or the nulls of an unknown. The file's statistics do not apply.
 	Converted
+
+	// Narrowed types undo a promotion, as when a file is read under an older
+	// schema. Each value must be shown to fit, and the statistics do not apply.
+	Narrowed
 )
 
 // changeOf reports how a stored type is read as the view's, if it can be. Beside
@@ -33,7 +38,12 @@ func changeOf(stored, view *schema.Type) (Change, bool) {
 	from, to := stored.Kind, view.Kind
 	switch {
 	case from == to && to == schema.Decimal && stored.Precision != view.Precision:
-		return Retyped, stored.Scale == view.Scale && stored.Precision < view.Precision
+		if stored.Precision > view.Precision {
+			return Narrowed, stored.Scale == view.Scale
+		}
+		return Retyped, stored.Scale == view.Scale
+	case from == schema.Long && to == schema.Int, from == schema.Double && to == schema.Float:
+		return Narrowed, true
 	case from == to && to.IsNested():
 		return Same, to == schema.Struct || len(stored.Fields) == len(view.Fields)
 	case from == to:
@@ -76,6 +86,29 @@ func checkLengths(v *column.Vector, t *schema.Type) error {
 	for i := 0; i < v.Len && length >= 0; i++ {
 		if !v.IsNull(i) && len(v.Bytes(i)) != length {
 			return fmt.Errorf("a value of %d bytes is no %s", len(v.Bytes(i)), t)
+		}
+	}
+	return nil
+}
+
+// checkFit checks values that the view reads as a narrower type.
+func checkFit(v *column.Vector, t *schema.Type) error {
+	limit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Precision)), nil)
+	fits := func(i int) bool {
+		switch t.Kind {
+		case schema.Int:
+			return v.Ints[i] == int64(int32(v.Ints[i]))
+		case schema.Float:
+			return v.Floats[i] == float64(float32(v.Floats[i])) || math.IsNaN(v.Floats[i])
+		case schema.Decimal:
+			return v.Decimals[i].Big().CmpAbs(limit) < 0
+		default:
+			return true
+		}
+	}
+	for i := range v.Len {
+		if !v.IsNull(i) && !fits(i) {
+			return fmt.Errorf("a value does not fit the older type %s; ask for a later schema, as in <snapshot-id>@<schema-id>", t)
 		}
 	}
 	return nil

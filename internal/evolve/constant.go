@@ -15,7 +15,7 @@ func (s *Source) appendConstant(v *column.Vector, field *schema.Field, written j
 	t := &field.Type
 	if value, ok := s.Constants[field.ID]; ok {
 		v.AppendValue(t, value)
-		return nil
+		return checkFit(v, t)
 	}
 	if string(written) == "null" {
 		written = nil

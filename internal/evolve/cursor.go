@@ -84,6 +84,8 @@ func (s *shaper) shape(v *column.Vector) (_ *column.Vector, err error) {
 		s.out.Len, s.out.Nulls = v.Len, v.Nulls
 		s.out.Ints, err = rescale(s.out.Ints[:0], v, s.Stored.Type.Kind, s.Field.Type.Kind)
 		return &s.out, err
+	case s.Change == Narrowed:
+		return v, checkFit(v, &s.Field.Type)
 	case s.Change == Retyped && s.Stored.Type.Kind == schema.Binary:
 		return v, checkLengths(v, &s.Field.Type)
 	}

@@ -142,7 +142,7 @@ func (s *Source) matchVariant(name string, field, stored *schema.Field) ([]Match
 func (s *Source) matchAbsent(name string, field *schema.Field) (Match, error) {
 	constant := column.Empty(&field.Type)
 	if err := s.appendConstant(constant, field, field.InitialDefault); err != nil {
-		return Match{}, fault.Corrupt("%s lacks column %q, whose initial default is malformed: %v", s.Name, name, err)
+		return Match{}, fault.Corrupt("%s lacks column %q, whose partition value or initial default is malformed: %v", s.Name, name, err)
 	}
 	if _, isPartition := s.Constants[field.ID]; field.Required && constant.IsNull(0) && !isPartition {
 		return Match{}, fault.Corrupt("%s lacks column %q (id %d), which is required and has no initial default", s.Name, name, field.ID)

@@ -61,7 +61,7 @@ func TestManifestsAreReadOnce(t *testing.T) {
 func TestReport(t *testing.T) {
 	r := must(planCurrent(t, open(newEnv(t, 0), daily(t, 5, 3)), "part >= 3 and id != 10")).Report
 	got := []Counts{r.Snapshot, r.Summaries, r.Partitions, r.Bounds}
-	if want := []Counts{{5, 15, 57, manifest.Unknown}, {2, 6, 26, 600}, {2, 6, 26, 600}, {2, 5, 22, 500}}; !slices.Equal(got, want) {
+	if want := []Counts{{5, 15, 57, 1500}, {2, 6, 26, 600}, {2, 6, 26, 600}, {2, 5, 22, 500}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

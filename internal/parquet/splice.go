@@ -102,7 +102,7 @@ func looksAlike(n, old *node) bool {
 func (t *storedType) holdsPagesOf(old *storedType) bool {
 	kind, oldKind := t.iceberg.Kind, old.iceberg.Kind
 	return t.physical == old.physical && t.width == old.width && !old.isConverted() &&
-		kind.Class() == oldKind.Class() && kind.TicksPerSecond() == oldKind.TicksPerSecond()
+		kind.Class() == oldKind.Class() && kind.TicksPerSecond() == oldKind.TicksPerSecond() && t.iceberg.Precision >= old.iceberg.Precision
 }
 
 // Unchanged reports whether the stored file has the new schema already.

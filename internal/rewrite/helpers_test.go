@@ -41,7 +41,7 @@ func newTable(t testing.TB, schemas ...string) *scan.Table {
 		check(t, json.Unmarshal([]byte(`{"fields": [`+fields+`]}`), s))
 		table.Schemas = append(table.Schemas, s)
 	}
-	table.Schema = table.Schemas[0]
+	table.Schema, table.Written = table.Schemas[0], table.Schemas
 	return table
 }
 

@@ -42,7 +42,7 @@ func historyOf(table *scan.Table) *history {
 	}
 	h := new(history)
 	var others [][]schema.Field
-	for _, other := range table.Schemas {
+	for _, other := range table.Written {
 		others = append(others, other.Fields)
 	}
 	h.walk(table.Schema.Fields, others, leafHistory{}, true)

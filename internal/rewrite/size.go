@@ -37,7 +37,7 @@ func predict(table *scan.Table, file *scan.File) prediction {
 	// A table with a name mapping has imported files, of whose types metadata says nothing.
 	p := prediction{footer: h.relabels, types: h.retypes || len(table.NameMapping) > 0}
 	if file.Columns == nil {
-		p.footer = p.footer || len(table.Schemas) > 1 || table.HasIdentityPartition
+		p.footer = p.footer || len(table.Written) > 1 || table.HasIdentityPartition
 	} else {
 		p.footer = p.footer || len(file.Columns) != len(h.leaves)
 	}

@@ -85,7 +85,7 @@ func (f *openFile) judge(ctx context.Context, group int, test *predicate.Expr, a
 		m = m.Children[0]
 		path = append(path, m.Index)
 	}
-	if m.Stored == nil || m.Change == evolve.Converted {
+	if m.Stored == nil || m.Change == evolve.Converted || m.Change == evolve.Narrowed {
 		return predicate.SomeRows, all, nil
 	}
 	return f.Narrow(ctx, group, path, test)

@@ -51,7 +51,7 @@ func (t *Table) Commit(c Commit) (int64, error) {
 	}
 	snapshot.ManifestList = filepath.Join(t.dir, "metadata", fmt.Sprintf("snap-%d-1-%s.avro", snapshot.ID, uuid.NewString()))
 
-	w := &snapshotWriter{table: t, snapshot: &snapshot, counters: map[string]int64{}}
+	w := &snapshotWriter{table: t, snapshot: &snapshot, counters: map[string]int64{}, inheritedBytes: t.bytesIn(snapshot.Parent)}
 	if err := w.add(slices.Values(c.Add), c.FilesPerManifest, true); err != nil {
 		return 0, err
 	}
@@ -75,12 +75,24 @@ func (t *Table) Commit(c Commit) (int64, error) {
 	return snapshot.ID, t.Branch(branch, snapshot.ID)
 }
 
+func (t *Table) bytesIn(snapshotID int64) (size int64) {
+	for _, s := range slices.Backward(t.meta.Snapshots) {
+		if s.ID == snapshotID {
+			size, _ = strconv.ParseInt(s.Summary["total-files-size"], 10, 64)
+			break
+		}
+	}
+	return size
+}
+
 // A snapshotWriter gathers the manifests and the summary of one commit.
 type snapshotWriter struct {
 	table     *Table
 	snapshot  *snapshotJSON
 	manifests []*manifest
 	counters  map[string]int64
+
+	inheritedBytes int64 // in the files of the parent
 }
 
 // A manifestKind is what the files of one manifest must share.
@@ -215,6 +227,7 @@ func (w *snapshotWriter) summary(operation string) map[string]string {
 		}
 	}
 	maps.Copy(w.counters, map[string]int64{"total-data-files": dataFiles, "total-delete-files": deleteFiles, "total-records": rows})
+	w.counters["total-files-size"] = w.inheritedBytes + w.counters[addedCounters.bytes] - w.counters[removedCounters.bytes]
 	summary := map[string]string{"operation": cmp.Or(operation, fitting)}
 	for name, n := range w.counters {
 		summary[name] = strconv.FormatInt(n, 10)
