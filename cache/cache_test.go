@@ -15,20 +15,16 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"icebergfs/internal/memo"
 )
 
-var _ memo.Cache = (*Cache)(nil)
-
-func open(t testing.TB, options Options) *Cache {
+func open(t testing.TB, options Options) *store {
 	t.Helper()
 	c, err := New(options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { c.Close() })
-	return c
+	return c.store
 }
 
 func TestLoadSurvivesOneCallersCancellation(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"icebergfs/cache"
 	"icebergfs/internal/fault"
 	"icebergfs/internal/funnel"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/predicate"
 	"icebergfs/internal/source"
 )
@@ -57,8 +58,9 @@ func (t *Table) load(ctx context.Context, name string, options Options) (err err
 		}
 		t.closers = append(t.closers, options.Cache.Close)
 	}
+	store := memo.Unseal(options.Cache)
 	found, err := source.Open(ctx, name, source.Options{
-		Properties: options.Properties, ConfigFile: options.ConfigFile, AllowPaths: options.AllowPaths, Cache: options.Cache,
+		Properties: options.Properties, ConfigFile: options.ConfigFile, AllowPaths: options.AllowPaths, Cache: store,
 	})
 	if err != nil {
 		return err
@@ -69,7 +71,7 @@ func (t *Table) load(ctx context.Context, name string, options Options) (err err
 	}
 	state, err := found.Catalog.Load(ctx, found.Root, nil)
 	if err == nil {
-		t.state, err = funnel.NewTable(funnel.Env{Cache: options.Cache}, strings.Join(found.Root, "."), state)
+		t.state, err = funnel.NewTable(funnel.Env{Cache: store}, strings.Join(found.Root, "."), state)
 	}
 	return err
 }

@@ -76,7 +76,7 @@ func lastChange(plan *funnel.Plan, f funnel.File) (time.Time, error) {
 func (f *storedFile) Attr(ctx context.Context) (_ vfs.Attr, err error) {
 	attr := f.attr
 	if f.tree.ExactSizes {
-		attr.Size, err = measure(ctx, f.tree.Cache, f.key, f.Open)
+		attr.Size, err = measure(ctx, f.tree.env.Cache, f.key, f.Open)
 	} else if corrected, ok := f.tree.sizes.Load(f.key); ok {
 		attr.Size = corrected.(int64)
 	}

@@ -17,6 +17,7 @@ import (
 	"icebergfs/cache"
 	"icebergfs/internal/catalog"
 	"icebergfs/internal/funnel"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/metrics"
 	"icebergfs/internal/source"
 	"icebergfs/internal/vfs"
@@ -95,7 +96,7 @@ func Open(ctx context.Context, name string, options Options) (_ *FS, err error) 
 		}
 	}
 	t.lifetime, t.end = context.WithCancel(context.WithoutCancel(ctx))
-	t.env = funnel.Env{Cache: t.Cache, Metrics: new(metrics.Set), OneShot: t.OneShot}
+	t.env = funnel.Env{Cache: memo.Unseal(t.Cache), Metrics: new(metrics.Set), OneShot: t.OneShot}
 	top, err := t.load(ctx, name)
 	if err != nil {
 		_ = t.close() // the first error says more
@@ -107,7 +108,7 @@ func Open(ctx context.Context, name string, options Options) (_ *FS, err error) 
 func (t *tree) load(ctx context.Context, name string) (_ vfs.Dir, err error) {
 	t.source, err = source.Open(ctx, name, source.Options{
 		Properties: t.Properties, ConfigFile: t.ConfigFile, AllowPaths: t.AllowPaths, Confined: t.Confined,
-		Cache: t.Cache, Metrics: t.env.Metrics,
+		Cache: memo.Unseal(t.Cache), Metrics: t.env.Metrics,
 	})
 	if err != nil {
 		return nil, err

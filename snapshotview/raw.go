@@ -60,7 +60,7 @@ func (d deletesDir) files(ctx context.Context) (*funnel.Plan, deleteFiles, error
 	if err != nil {
 		return nil, nil, err
 	}
-	files, err := memo.Load(ctx, d.view.table.Cache, "delete files:"+d.view.key, func(ctx context.Context) (files deleteFiles, size int64, _ error) {
+	files, err := memo.Load(ctx, d.view.table.env.Cache, "delete files:"+d.view.key, func(ctx context.Context) (files deleteFiles, size int64, _ error) {
 		load, err := plan.DeleteLoad(ctx)
 		for _, file := range load.Files {
 			files = append(files, namedDelete{filename.Of([]byte(file.Path), file.Format), file})

@@ -71,7 +71,7 @@ func (t *table) load(ctx context.Context, previous *funnel.Table) (*funnel.Table
 	case previous != nil && errors.Is(err, fault.ErrTransient):
 		t.failed("refresh", t.path, err) // no caller will see it
 	case err == nil && state != previous:
-		t.tables.trim(t.Cache.Capacity() / 4)
+		t.tables.trim(t.env.Cache.Capacity() / 4)
 	}
 	return state, err
 }

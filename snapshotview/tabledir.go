@@ -103,7 +103,7 @@ func (d tableDir) writeHealth(ctx context.Context, w io.Writer) (time.Time, erro
 		return time.Time{}, err
 	}
 	key := fmt.Sprint("health:", state.Key(), ":", state.UpdatedMillis, ":", state.Source.MetadataLocation)
-	text, err := memo.Load(ctx, d.Cache, key, func(ctx context.Context) (string, int64, error) {
+	text, err := memo.Load(ctx, d.env.Cache, key, func(ctx context.Context) (string, int64, error) {
 		text, err := health.Report(ctx, state, strings.Join(d.name, "."))
 		return text, int64(len(text)), err
 	})

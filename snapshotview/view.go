@@ -64,7 +64,7 @@ func (v view) files(ctx context.Context) (*funnel.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, err := memo.Load(ctx, v.table.Cache, "plan:"+v.key, func(ctx context.Context) (*funnel.Plan, int64, error) {
+	plan, err := memo.Load(ctx, v.table.env.Cache, "plan:"+v.key, func(ctx context.Context) (*funnel.Plan, int64, error) {
 		plan, err := v.plan(ctx, state, v.filter)
 		if err != nil {
 			return nil, 0, err

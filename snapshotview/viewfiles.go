@@ -43,7 +43,7 @@ type planReport struct {
 }
 
 func (v view) report(key string, write func(context.Context, io.Writer, *funnel.Plan) error) planReport {
-	return planReport{built{vfs.Attr(v.fixed), v.table.Cache, key + ":" + v.key, func(ctx context.Context, w io.Writer) error {
+	return planReport{built{vfs.Attr(v.fixed), v.table.env.Cache, key + ":" + v.key, func(ctx context.Context, w io.Writer) error {
 		plan, err := v.files(ctx)
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (v view) pinnedDir(r metadata.Revision, own string) string {
 }
 
 func snapshotFile(v view, name string) vfs.Node {
-	return built{vfs.Attr(v.fixed), v.table.Cache, name + ":" + v.origin, func(_ context.Context, w io.Writer) (err error) {
+	return built{vfs.Attr(v.fixed), v.table.env.Cache, name + ":" + v.origin, func(_ context.Context, w io.Writer) (err error) {
 		if s := v.revision.Snapshot; s != nil {
 			_, err = fmt.Fprintln(w, s.ID)
 		}

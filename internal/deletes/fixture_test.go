@@ -9,6 +9,7 @@ import (
 
 	"icebergfs/cache"
 	"icebergfs/internal/datafile"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/scan"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/storage"
@@ -42,7 +43,7 @@ func newFixture(t testing.TB, fields ...schema.Field) *fixture {
 	memory, err := cache.New(cache.Options{})
 	f.check(err)
 	t.Cleanup(func() { f.check(memory.Close()) })
-	f.table = &scan.Table{Store: countingStore{local.Store{}, &f.opens}, Cache: memory}
+	f.table = &scan.Table{Store: countingStore{local.Store{}, &f.opens}, Cache: memo.Unseal(memory)}
 	f.setSchema(fields...)
 	return f
 }

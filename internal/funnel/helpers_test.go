@@ -32,7 +32,7 @@ func check(t testing.TB, err error) {
 func newEnv(t testing.TB, maxMemory int64) Env {
 	c := must(cache.New(cache.Options{MaxMemory: maxMemory}))
 	t.Cleanup(func() { _ = c.Close() })
-	return Env{Cache: c, Metrics: new(metrics.Set)}
+	return Env{Cache: memo.Unseal(c), Metrics: new(metrics.Set)}
 }
 
 func open(env Env, written *tablegen.Table) *Table {

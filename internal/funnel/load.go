@@ -68,16 +68,30 @@ func (t *Table) readList(ctx context.Context, s *metadata.Snapshot) (*manifest.L
 	t.env.Metrics.Counter("manifest_lists_read").Add(1)
 	list, err := manifest.ReadList(file)
 	if err == nil && list.MayBeCut {
-		// The summary is too often wrong to plan by, but here it is the only witness.
-		claimed, _ := strconv.ParseInt(s.Summary()["total-data-files"], 10, 64)
-		if listed := total(list.Manifests).Files; listed != manifest.Unknown && listed < claimed {
-			err = fmt.Errorf("it is cut short: it lists %d of the snapshot's %d data files", listed, claimed)
-		}
+		err = checkListed(list.Manifests, s.Summary())
 	}
 	if err != nil {
 		return nil, t.unreadable("manifest list", s.ManifestList, file, err)
 	}
 	return list, nil
+}
+
+// checkListed finds a list that was cut between two blocks. The summary is too
+// often wrong to plan by, but here it is the only witness.
+func checkListed(manifests []manifest.Info, summary map[string]string) error {
+	for _, kind := range []string{"data", "delete"} {
+		var listed Counts
+		for _, info := range manifests {
+			if info.IsDeletes == (kind == "delete") {
+				listed.Add(Counts{Files: info.Files})
+			}
+		}
+		claimed, _ := strconv.ParseInt(summary["total-"+kind+"-files"], 10, 64)
+		if listed.Files != manifest.Unknown && listed.Files < claimed {
+			return fmt.Errorf("it is cut short: it lists %d of the snapshot's %d %s files", listed.Files, claimed, kind)
+		}
+	}
+	return nil
 }
 
 func (t *Table) readUnlisted(ctx context.Context, s *metadata.Snapshot) (*manifest.List, error) {

@@ -112,6 +112,15 @@ func TestAnUnreadableManifestFailsThePlan(t *testing.T) {
 	}
 }
 
+func TestAListThatLostItsDeleteManifestsIsCut(t *testing.T) {
+	manifests := []manifest.Info{{Files: 3}, {Files: 2, IsDeletes: true}}
+	summary := map[string]string{"total-data-files": "3", "total-delete-files": "2"}
+	check(t, checkListed(manifests, summary))
+	if err := checkListed(manifests[:1], summary); err == nil || !strings.Contains(err.Error(), "0 of the snapshot's 2 delete files") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // edited opens a table with its metadata changed.
 func edited(t *testing.T, written *tablegen.Table, old, with string) *Table {
 	text := strings.Replace(string(must(os.ReadFile(written.MetadataPath()))), old, with, 1)

@@ -11,6 +11,7 @@ import (
 	"icebergfs/cache"
 	"icebergfs/internal/catalog"
 	"icebergfs/internal/funnel"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/storage/local"
 	"icebergfs/internal/tablegen"
@@ -74,7 +75,7 @@ func (s shape) report(t *testing.T) (string, error) {
 		return "", err
 	}
 	defer c.Close()
-	table, err := funnel.NewTable(funnel.Env{Cache: c}, "t", &catalog.Table{Metadata: text, Store: local.Store{}})
+	table, err := funnel.NewTable(funnel.Env{Cache: memo.Unseal(c)}, "t", &catalog.Table{Metadata: text, Store: local.Store{}})
 	if err != nil {
 		return "", err
 	}

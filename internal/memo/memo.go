@@ -31,11 +31,40 @@ type Cache interface {
 }
 
 // A Blob is the result of Build.
-type Blob = interface {
+type Blob interface {
 	io.ReaderAt
 	io.Closer
 	Size() int64
 }
+
+// A Store is a Cache that also has room for the bytes of remote files.
+type Store interface {
+	Cache
+
+	// BlockCapacity is the memory that blocks of remote files may fill, read-ahead included.
+	BlockCapacity() int64
+
+	// Disk returns the blocks that are kept from one run to the next, or nil if none are.
+	Disk() Blocks
+}
+
+// Blocks keeps numbered blocks of at most 64 KiB under a key.
+type Blocks interface {
+	Get(key string, index int64, p []byte) (n int, ok bool)
+	Put(key string, index int64, data []byte)
+	Delete(key string)
+}
+
+// Sealed carries a Store inside a public type without adding to its methods.
+type Sealed struct{ store Store }
+
+// Seal wraps a Store for embedding.
+func Seal(store Store) Sealed { return Sealed{store} }
+
+func (s Sealed) unseal() Store { return s.store }
+
+// Unseal returns the Store of a *cache.Cache.
+func Unseal(c interface{ unseal() Store }) Store { return c.unseal() }
 
 // Load is Cache.Load with a type.
 func Load[T any](ctx context.Context, c Cache, key string, load func(context.Context) (T, int64, error)) (T, error) {

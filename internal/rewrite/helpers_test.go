@@ -15,6 +15,7 @@ import (
 	peer "github.com/parquet-go/parquet-go"
 
 	"icebergfs/cache"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/metrics"
 	"icebergfs/internal/scan"
 	"icebergfs/internal/schema"
@@ -35,7 +36,7 @@ func newTable(t testing.TB, schemas ...string) *scan.Table {
 	c, err := cache.New(cache.Options{Dir: t.TempDir()})
 	check(t, err)
 	t.Cleanup(func() { c.Close() })
-	table := &scan.Table{Key: "table", Store: local.Store{}, Cache: c, Metrics: new(metrics.Set)}
+	table := &scan.Table{Key: "table", Store: local.Store{}, Cache: memo.Unseal(c), Metrics: new(metrics.Set)}
 	for _, fields := range schemas {
 		s := new(schema.Schema)
 		check(t, json.Unmarshal([]byte(`{"fields": [`+fields+`]}`), s))

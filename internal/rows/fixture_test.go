@@ -11,6 +11,7 @@ import (
 	peer "github.com/parquet-go/parquet-go"
 
 	"icebergfs/cache"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/predicate"
 	"icebergfs/internal/scan"
 	"icebergfs/internal/schema"
@@ -56,7 +57,7 @@ func newFixture(t testing.TB, fields ...schema.Field) *fixture {
 	f := &fixture{TB: t}
 	memory, err := cache.New(cache.Options{})
 	f.check(err)
-	f.table = &scan.Table{Store: &f.store, Cache: memory, Schema: &schema.Schema{Fields: fields}}
+	f.table = &scan.Table{Store: &f.store, Cache: memo.Unseal(memory), Schema: &schema.Schema{Fields: fields}}
 	t.Cleanup(func() {
 		f.check(memory.Close())
 		if open := f.store.open.Load(); open != 0 {

@@ -13,6 +13,7 @@ import (
 	"icebergfs/internal/catalog"
 	"icebergfs/internal/catalog/directory"
 	"icebergfs/internal/fault"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/metrics"
 	"icebergfs/internal/settings"
 	"icebergfs/internal/storage/local"
@@ -25,7 +26,7 @@ type Options struct {
 	ConfigFile string            // --config
 	AllowPaths []string          // --allow-path
 	Confined   bool              // --allow-other
-	Cache      router.Cache      // needed for remote files only
+	Cache      memo.Store        // needed for remote files only
 	Metrics    *metrics.Set
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"icebergfs/cache"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/storage/disk"
 	"icebergfs/internal/storage/storagetest"
@@ -24,13 +25,13 @@ func mount(t *testing.T, server *storagetest.Memory, memory int64, dir string) (
 	if err != nil {
 		t.Fatal(err)
 	}
-	pool := NewPool(memory, c, nil)
+	pool := NewPool(memory, memo.Unseal(c), nil)
 	t.Cleanup(func() {
 		pool.Close()
 		c.Close()
 	})
 	if dir != "" {
-		return pool.Store(disk.Wrap(server, c.Disk())), pool
+		return pool.Store(disk.Wrap(server, memo.Unseal(c).Disk())), pool
 	}
 	return pool.Store(server), pool
 }

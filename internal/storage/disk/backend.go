@@ -9,24 +9,18 @@ import (
 	"io/fs"
 	"syscall"
 
+	"icebergfs/internal/memo"
 	"icebergfs/internal/storage/remote"
 )
-
-// Blocks is what Wrap needs of a Store.
-type Blocks = interface {
-	Get(key string, index int64, p []byte) (n int, ok bool)
-	Put(key string, index int64, data []byte)
-	Delete(key string)
-}
 
 // Wrap answers a backend's requests from blocks where it can, and keeps what it
 // had to fetch. Each file's size and version are kept too, so that opening it
 // needs no request.
-func Wrap(backend remote.Backend, blocks Blocks) remote.Backend { return cached{backend, blocks} }
+func Wrap(backend remote.Backend, blocks memo.Blocks) remote.Backend { return cached{backend, blocks} }
 
 type cached struct {
 	remote.Backend
-	blocks Blocks
+	blocks memo.Blocks
 }
 
 const maxDescription = 1024

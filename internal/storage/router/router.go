@@ -19,16 +19,9 @@ import (
 	"icebergfs/internal/storage/s3"
 )
 
-// Cache is what remote storage needs of *cache.Cache.
-type Cache interface {
-	memo.Cache
-	BlockCapacity() int64
-	Disk() disk.Blocks
-}
-
 // Options are what all the tables of a source have in common.
 type Options struct {
-	Cache   Cache        // needed for remote files only
+	Cache   memo.Store   // needed for remote files only
 	Metrics *metrics.Set // may be nil
 
 	// AllowPaths are the local directories that any table may read. They must exist.

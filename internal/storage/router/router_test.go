@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"icebergfs/cache"
+	"icebergfs/internal/memo"
 	"icebergfs/internal/metrics"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/storage/router"
@@ -37,7 +38,7 @@ func newStore(t *testing.T, options cache.Options, access router.Access) (storag
 		t.Fatal(err)
 	}
 	counters := new(metrics.Set)
-	r, err := router.New(router.Options{Cache: c, Metrics: counters})
+	r, err := router.New(router.Options{Cache: memo.Unseal(c), Metrics: counters})
 	if err != nil {
 		t.Fatal(err)
 	}
