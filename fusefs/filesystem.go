@@ -15,6 +15,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"icebergfs/internal/fault"
+	"icebergfs/internal/mountpoint"
 	"icebergfs/internal/vfs"
 )
 
@@ -60,7 +61,7 @@ func newFileSystem(root vfs.Root, mountPoint string, options Options) (*fileSyst
 		logger:      options.Logger,
 		owner:       fuse.Owner{Uid: uint32(os.Getuid()), Gid: uint32(os.Getgid())},
 		inodes:      newInodeTable(top, topPath, attr, options.MaxInodes),
-		seesCallers: !isDescriptor(mountPoint),
+		seesCallers: !mountpoint.IsDescriptor(mountPoint),
 	}, nil
 }
 

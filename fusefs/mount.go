@@ -18,6 +18,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"icebergfs/internal/fault"
+	"icebergfs/internal/mountpoint"
 	"icebergfs/internal/vfs"
 )
 
@@ -86,7 +87,7 @@ func Mount(dir string, fsys fs.FS, options Options) (*Server, error) {
 		FsName:            cmp.Or(options.Name, "icebergfs"),
 		Options:           []string{"ro"},
 		AllowOther:        options.AllowOther,
-		DirectMount:       !isDescriptor(dir),
+		DirectMount:       !mountpoint.IsDescriptor(dir),
 		MaxWrite:          maxRead,
 		MaxBackground:     maxReadAheads,
 		DisableXAttrs:     true,
@@ -146,10 +147,6 @@ func (s *Server) Counters() map[string]int64 {
 		"fuse_failed_requests":   s.files.failures.Load(),
 		"fuse_passthrough_opens": s.files.passthroughOpens.Load(),
 	}
-}
-
-func isDescriptor(dir string) bool {
-	return filepath.Dir(dir) == "/dev/fd"
 }
 
 // subtree finds the directory to show, and its path with no links in it.

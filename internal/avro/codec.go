@@ -1,18 +1,17 @@
 package avro
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
+
+	"icebergfs/internal/deflate"
 )
 
 // A codec decompresses src into dst, which is empty but may have room.
@@ -30,37 +29,7 @@ var errTooLarge = fmt.Errorf("it is above the limit of %d bytes", MaxBlockSize)
 
 func copyBlock(dst, src []byte) ([]byte, error) { return append(dst, src...), nil }
 
-type inflater struct {
-	source bytes.Reader
-	reader io.ReadCloser
-}
-
-var inflaters = sync.Pool{New: func() any {
-	in := new(inflater)
-	in.reader = flate.NewReader(&in.source)
-	return in
-}}
-
-func inflate(dst, src []byte) ([]byte, error) {
-	in := inflaters.Get().(*inflater)
-	defer inflaters.Put(in)
-	in.source.Reset(src)
-	defer in.source.Reset(nil)
-	if err := in.reader.(flate.Resetter).Reset(&in.source, nil); err != nil {
-		return nil, err
-	}
-	for len(dst) <= MaxBlockSize {
-		dst = slices.Grow(dst, 4096)
-		n, err := in.reader.Read(dst[len(dst):cap(dst)])
-		dst = dst[:len(dst)+n]
-		if errors.Is(err, io.EOF) {
-			return dst, nil
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return nil, errTooLarge
-}
+func inflate(dst, src []byte) ([]byte, error) { return deflate.Inflate(dst, src, MaxBlockSize) }
 
 func unsnappy(dst, src []byte) ([]byte, error) {
 	if len(src) < crc32.Size {

@@ -1,17 +1,15 @@
 package orc
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"icebergfs/internal/deflate"
 	"icebergfs/internal/fault"
 )
 
@@ -26,7 +24,7 @@ func codecOf(compression int64) (codec, error) {
 	case none:
 		return nil, nil
 	case zlib:
-		return inflate, nil
+		return deflate.Inflate, nil
 	case snappy:
 		return unsnappy, nil
 	case lz4:
@@ -40,37 +38,6 @@ func codecOf(compression int64) (codec, error) {
 	default:
 		return nil, fault.Unsupported("it has the unknown compression %d", compression)
 	}
-}
-
-type inflater struct {
-	source bytes.Reader
-	reader io.ReadCloser
-}
-
-var inflaters = sync.Pool{New: func() any {
-	in := new(inflater)
-	in.reader = flate.NewReader(&in.source)
-	return in
-}}
-
-func inflate(dst, src []byte, limit int) ([]byte, error) {
-	in := inflaters.Get().(*inflater)
-	defer inflaters.Put(in)
-	in.source.Reset(src)
-	defer in.source.Reset(nil)
-	if err := in.reader.(flate.Resetter).Reset(&in.source, nil); err != nil {
-		return nil, err
-	}
-	for end := len(dst) + limit; len(dst) <= end; {
-		dst = slices.Grow(dst, 4096)
-		n, err := in.reader.Read(dst[len(dst):cap(dst)])
-		if dst = dst[:len(dst)+n]; errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return dst, nil
 }
 
 func unsnappy(dst, src []byte, limit int) ([]byte, error) {
