@@ -1,5 +1,9 @@
 version: "2"
 
+run:
+  build-tags: [integration]
+  allow-serial-runners: true
+
 linters:
   default: standard
   enable:

@@ -104,7 +104,7 @@ func (f *fileSystem) openFile(ctx context.Context, n *inode, file vfs.File, out 
 	state.mu.Lock()
 	defer state.mu.Unlock()
 	// The kernel requires the handles of an inode to agree, so the first decides.
-	if state.handles++; state.handles == 1 && n.immutable {
+	if state.handles++; state.handles == 1 && n.immutable && !f.passthroughRefused.Load() {
 		state.backing = f.registerBacking(contents)
 	}
 	switch {

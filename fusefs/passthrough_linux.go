@@ -12,7 +12,7 @@ import (
 // its id, or 0 if reads must come to us.
 func (f *fileSystem) registerBacking(contents storage.File) int32 {
 	local, ok := contents.(storage.Descriptor)
-	if !ok || f.passthroughRefused.Load() {
+	if !ok {
 		return 0
 	}
 	fd := int(local.Fd())

@@ -41,6 +41,12 @@ formatted() {
 	[[ ! $unformatted ]] || { echo "$unformatted" && return 1; }
 }
 
+# lint_go MODULE
+lint_go() (
+	golangci_lint=$PWD/.tools/lint/bin/golangci-lint
+	cd "$1" && go vet -tags integration ./... && "$golangci_lint" run
+)
+
 fuse_works() {
 	[[ -r /dev/fuse && -w /dev/fuse ]] || { echo "cannot open /dev/fuse: load the fuse module, or give the container that device" && return 1; }
 }
@@ -48,10 +54,10 @@ fuse_works() {
 lint() {
 	scripts/tools.sh lint python
 	step gofmt formatted
-	step "go vet" go vet ./...
-	step "go vet, integration" go vet -tags integration ./...
-	step golangci-lint .tools/lint/bin/golangci-lint run --allow-serial-runners
-	step "golangci-lint, integration" .tools/lint/bin/golangci-lint run --allow-serial-runners --build-tags integration
+	step "go vet and golangci-lint" lint_go .
+	step "the same, on the benchmark's module" lint_go scripts/bench/peers/iceberggo
+	# Only these packages have files for other systems. golangci-lint includes go vet.
+	GOOS=darwin step "the same, for macOS" .tools/lint/bin/golangci-lint run --tests=false ./cache ./fusefs ./internal/mountpoint
 	step "ruff check" .tools/venv/bin/ruff check --quiet
 	step "ruff format" .tools/venv/bin/ruff format --quiet --check
 	step mypy .tools/venv/bin/mypy

@@ -1,6 +1,7 @@
 package snapshotview
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
@@ -16,31 +18,44 @@ import (
 // checkDiffs holds, for every two snapshots, that a's rows less removed/ plus added/ are b's.
 func checkDiffs(t *testing.T, f testFS, table string) {
 	snapshots := f.names(table + "/snapshots")
+	schemaOf := func(id string) string {
+		return "@" + strings.Fields(f.text(table + "/snapshots/" + id + "/schema.txt"))[1]
+	}
+	committed := func(id string) time.Time { return must(f.Stat(table + "/snapshots/" + id)).ModTime() }
 	for _, b := range snapshots {
-		schemaID := strings.Fields(f.text(table + "/snapshots/" + b + "/schema.txt"))[1]
-		want := slices.Sorted(slices.Values(f.lines(table + "/snapshots/" + b + "/rows.jsonl")))
 		for _, a := range snapshots {
-			diff := table + "/diff/" + a + ".." + b
-			rows := map[string]int{}
-			for _, row := range f.lines(table + "/snapshots/" + a + "@" + schemaID + "/rows.jsonl") {
-				rows[row]++
+			from, to := a+schemaOf(b), b
+			_, err := fs.ReadFile(f, table+"/snapshots/"+from+"/rows.jsonl")
+			if err != nil && committed(a).After(committed(b)) {
+				// Going back over a widening, a's values may have no form in b's schema. Then only a's will do.
+				f.expectFailure(table+"/diff/"+a+".."+b+"/removed/rows.jsonl", errors.ErrUnsupported, "does not fit the older type")
+				from, to = a, b+schemaOf(a)
 			}
-			for _, row := range f.lines(diff + "/removed/rows.jsonl") {
-				if rows[row]--; rows[row] < 0 {
-					t.Fatalf("%s removes a row that was not there: %s", diff, row)
-				}
-			}
-			got := f.lines(diff + "/added/rows.jsonl")
-			if a == b && len(got) > 0 {
-				t.Fatalf("%s is not empty", diff)
-			}
-			for row, n := range rows {
-				got = append(got, slices.Repeat([]string{row}, n)...)
-			}
-			if slices.Sort(got); !slices.Equal(got, want) {
-				t.Fatalf("%s gives %d rows, want %d", diff, len(got), len(want))
-			}
+			checkDiff(t, f, table+"/diff/"+a+".."+to, table+"/snapshots/"+from, table+"/snapshots/"+to)
 		}
+	}
+}
+
+func checkDiff(t *testing.T, f testFS, diff, from, to string) {
+	rows := map[string]int{}
+	for _, row := range f.lines(from + "/rows.jsonl") {
+		rows[row]++
+	}
+	for _, row := range f.lines(diff + "/removed/rows.jsonl") {
+		if rows[row]--; rows[row] < 0 {
+			t.Fatalf("%s removes a row that was not there: %s", diff, row)
+		}
+	}
+	got := f.lines(diff + "/added/rows.jsonl")
+	if strings.HasPrefix(from, to+"@") && len(got) > 0 {
+		t.Fatalf("%s is not empty", diff)
+	}
+	for row, n := range rows {
+		got = append(got, slices.Repeat([]string{row}, n)...)
+	}
+	want := slices.Sorted(slices.Values(f.lines(to + "/rows.jsonl")))
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Fatalf("%s gives %d rows, want %d", diff, len(got), len(want))
 	}
 }
 
@@ -103,7 +118,7 @@ func TestRanges(t *testing.T) {
 
 	f.expectFailure("appended/current..start", fs.ErrInvalid, "put the older one first")
 	f.expectFailure("diff/start^..current", fs.ErrNotExist, "past the first snapshot")
-	f.expectFailure("diff/strat..current", fs.ErrNotExist, `did you mean "start"`)
+	f.expectFailure("diff/stort..current", fs.ErrNotExist, `did you mean "start"`)
 	f.expectFailure("diff/current", fs.ErrInvalid, "current^..current")
 	f.expectFailure("diff/start..", fs.ErrInvalid, "start..current")
 

@@ -84,10 +84,11 @@ func (s rowStream) OpenStream(ctx context.Context) (vfs.StreamReader, error) {
 func exported(write rowWriter) viewFile {
 	return func(v view, name string) vfs.Node {
 		source := rowSource{v, write}
-		key := fmt.Sprint(name, ":", v.limit, ":", v.table.InertText)
+		var selected []int32
 		for _, f := range v.fields {
-			key += fmt.Sprint(",", f.ID)
+			selected = append(selected, f.ID)
 		}
+		key := fmt.Sprint(name, ":", v.limit, ":", v.table.InertText, selected)
 		file := v.report(key, func(ctx context.Context, w io.Writer, plan *funnel.Plan) error { return source.run(ctx, w, plan, nil) })
 		file.Explainer = source
 		return file

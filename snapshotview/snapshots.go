@@ -184,13 +184,15 @@ func (d asOfDir) Lookup(ctx context.Context, name string) (vfs.Node, error) {
 
 func parseAsOf(text string) (time.Time, error) {
 	at, unit, err := instant.Parse(text)
-	if millis, isNumber := canonicalInt(text); isNumber && err != nil {
-		return time.UnixMilli(millis), nil
-	}
-	if err != nil {
-		return at, fault.Invalid("%v", err)
-	} else if unit < instant.Day {
+	millis, isNumber := canonicalInt(text)
+	switch {
+	case err == nil && unit < instant.Day:
 		return at, fault.Invalid("%q is not a whole date; write it as 2026-08-25", text)
+	case err == nil:
+		return at, nil
+	case isNumber:
+		return time.UnixMilli(millis), nil
+	default:
+		return at, fault.Invalid("%v", err)
 	}
-	return at, nil
 }

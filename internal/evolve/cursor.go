@@ -38,7 +38,7 @@ func (c *cursor) Next(ctx context.Context, rows column.Range) (*column.Vector, e
 		return nil, err
 	}
 	if v, err = c.root.shape(v); err != nil {
-		return nil, fault.Corrupt("%s: column %q: %v", c.file, c.root.Field.Name, err)
+		return nil, fault.Unsupported("%s: column %q: %v", c.file, c.root.Field.Name, err)
 	}
 	return v, nil
 }

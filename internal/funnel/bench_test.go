@@ -14,15 +14,15 @@ var benchMetadata = flag.String("metadata", "", "the metadata file of a table wi
 
 func benchTable(b *testing.B) *Table {
 	if *benchMetadata == "" {
-		return open(newEnv(b, 0), daily(b, 100, 1000))
+		return open(newEnv(b), daily(b, 100, 1000))
 	}
-	return must(NewTable(newEnv(b, 0), "bench", &catalog.Table{Metadata: must(os.ReadFile(*benchMetadata)), Store: local.Store{}}))
+	return must(NewTable(newEnv(b), "bench", &catalog.Table{Metadata: must(os.ReadFile(*benchMetadata)), Store: local.Store{}}))
 }
 
 func BenchmarkColdPlan(b *testing.B) {
 	table := benchTable(b)
 	for b.Loop() {
-		table.env = newEnv(b, 0)
+		table.env = newEnv(b)
 		table.env.OneShot = true
 		must(planCurrent(b, table, "id = 4000000"))
 	}

@@ -59,7 +59,7 @@ func TestStatisticsThatWritersGetWrong(t *testing.T) {
 		written := must(tablegen.Create(t.TempDir(), tablegen.Config{Fields: fields}))
 		must(written.Append(tablegen.File{Path: "f", Rows: 10, Size: 1, Columns: []stats{c.stats}}))
 
-		got, plan := dropped, must(planCurrent(t, open(newEnv(t, 0), written), c.where))
+		got, plan := dropped, must(planCurrent(t, open(newEnv(t), written), c.where))
 		if plan.Len() > 0 {
 			if got = kept; must(plan.File(t.Context(), 0)).Residual.String() == "true" {
 				got = proven

@@ -52,7 +52,7 @@ func equality(path string, part ...int64) tablegen.File {
 }
 
 func bindings(t *testing.T, written *tablegen.Table, where string) (string, error) {
-	plan, err := planCurrent(t, open(newEnv(t, 0), written), where)
+	plan, err := planCurrent(t, open(newEnv(t), written), where)
 	if err != nil {
 		return "", err
 	}

@@ -29,8 +29,8 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func newEnv(t testing.TB, maxMemory int64) Env {
-	c := must(cache.New(cache.Options{MaxMemory: maxMemory}))
+func newEnv(t testing.TB) Env {
+	c := must(cache.New(cache.Options{}))
 	t.Cleanup(func() { _ = c.Close() })
 	return Env{Cache: memo.Unseal(c), Metrics: new(metrics.Set)}
 }

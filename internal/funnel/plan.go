@@ -3,6 +3,7 @@ package funnel
 import (
 	"context"
 	"iter"
+	"slices"
 	"sync"
 	"unsafe"
 	"weak"
@@ -149,7 +150,6 @@ func (p *Plan) narrow(ctx context.Context, name string, keep func(i int, f File)
 		i++
 	}
 	out.Manifests = int64(len(used))
-	earlier := p.Report.Narrowings
-	narrowed.Report.Narrowings = append(earlier[:len(earlier):len(earlier)], Narrowing{name, out})
+	narrowed.Report.Narrowings = append(slices.Clip(p.Report.Narrowings), Narrowing{name, out})
 	return &narrowed, nil
 }

@@ -43,7 +43,7 @@ func addDay(written *tablegen.Table, day, perDay int) {
 }
 
 func TestManifestsAreReadOnce(t *testing.T) {
-	written, env := daily(t, 5, 3), newEnv(t, 0)
+	written, env := daily(t, 5, 3), newEnv(t)
 	expect := func(where string, files int, reads int64) {
 		t.Helper()
 		plan := must(planCurrent(t, open(env, written), where))
@@ -59,7 +59,7 @@ func TestManifestsAreReadOnce(t *testing.T) {
 }
 
 func TestReport(t *testing.T) {
-	r := must(planCurrent(t, open(newEnv(t, 0), daily(t, 5, 3)), "part >= 3 and id != 10")).Report
+	r := must(planCurrent(t, open(newEnv(t), daily(t, 5, 3)), "part >= 3 and id != 10")).Report
 	got := []Counts{r.Snapshot, r.Summaries, r.Partitions, r.Bounds}
 	if want := []Counts{{5, 15, 57, 1500}, {2, 6, 26, 600}, {2, 6, 26, 600}, {2, 5, 22, 500}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -67,7 +67,7 @@ func TestReport(t *testing.T) {
 }
 
 func TestACacheThatKeepsNothingCostsOnlyTime(t *testing.T) {
-	written, env := daily(t, 20, 200), newEnv(t, 0)
+	written, env := daily(t, 20, 200), newEnv(t)
 	want := baseNames(t, must(planCurrent(t, open(env, written), "id > 100")))
 	env.Cache = forgetful{env.Cache}
 	plan := must(planCurrent(t, open(env, written), "id > 100"))
@@ -78,7 +78,7 @@ func TestACacheThatKeepsNothingCostsOnlyTime(t *testing.T) {
 }
 
 func TestPlanningAllocatesByManifestNotByFile(t *testing.T) {
-	table := open(newEnv(t, 0), daily(t, 2, 10_000))
+	table := open(newEnv(t), daily(t, 2, 10_000))
 	must(planCurrent(t, table, "id = 1"))
 	if n := testing.AllocsPerRun(5, func() { must(planCurrent(t, table, "id > 5 and id != 77")) }); n > 500 {
 		t.Errorf("%v allocations for 20,000 files", n)
@@ -105,7 +105,7 @@ func TestAnUnreadableManifestFailsThePlan(t *testing.T) {
 		if check(t, os.Remove(path)); c.damage != nil {
 			check(t, os.WriteFile(path, c.damage(file), 0o600))
 		}
-		_, err := planCurrent(t, open(newEnv(t, 0), written), "true")
+		_, err := planCurrent(t, open(newEnv(t), written), "true")
 		if !errors.Is(err, c.want) || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), filepath.Base(path)) {
 			t.Errorf("%s: got %v, want %v", c.why, err, c.want)
 		}
@@ -124,7 +124,7 @@ func TestAListThatLostItsDeleteManifestsIsCut(t *testing.T) {
 // edited opens a table with its metadata changed.
 func edited(t *testing.T, written *tablegen.Table, old, with string) *Table {
 	text := strings.Replace(string(must(os.ReadFile(written.MetadataPath()))), old, with, 1)
-	return must(NewTable(newEnv(t, 0), "test", &catalog.Table{Metadata: []byte(text), Dir: written.Dir(), Store: local.Store{}}))
+	return must(NewTable(newEnv(t), "test", &catalog.Table{Metadata: []byte(text), Dir: written.Dir(), Store: local.Store{}}))
 }
 
 func TestAnEncryptedSnapshotIsRefused(t *testing.T) {
@@ -161,7 +161,7 @@ func TestAMovedTable(t *testing.T) {
 }
 
 func TestShards(t *testing.T) {
-	table := open(newEnv(t, 0), daily(t, 5, 10))
+	table := open(newEnv(t), daily(t, 5, 10))
 	whole := must(planCurrent(t, table, "true"))
 	var union []string
 	var rows []int64
@@ -184,7 +184,7 @@ func TestDifferenceOpensOnlyWhatChanged(t *testing.T) {
 	written := daily(t, 10, 3)
 	expect := func(added, removed []string, reads int64) {
 		t.Helper()
-		env := newEnv(t, 0)
+		env := newEnv(t)
 		table := open(env, written)
 		b, a := must(table.Revision("current")), must(table.Revision("current^"))
 		gotAdded := baseNames(t, must(table.PlanDifference(t.Context(), b, a.Snapshot, predicate.True)))

@@ -130,7 +130,7 @@ func TestFunnelAgreesWithAScan(t *testing.T) {
 	for seed := range uint64(12) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		written, contents := randomTable(t, r)
-		table := open(newEnv(t, 0), written)
+		table := open(newEnv(t), written)
 		for range 300 {
 			text, holds := randomFilter(r, 3)
 			residuals := map[string]string{}

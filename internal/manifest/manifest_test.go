@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -64,9 +65,7 @@ func write(tb testing.TB, schemaText string, records ...record) []byte {
 
 func entry(status int, sequence any, path string, more record) record {
 	file := record{"file_path": path, "partition": record{"day": 20690}}
-	for key, value := range more {
-		file[key] = value
-	}
+	maps.Copy(file, more)
 	return record{"status": status, "sequence_number": sequence, "data_file": file}
 }
 

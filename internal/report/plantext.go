@@ -84,11 +84,11 @@ func writeTable(out page, table [][6]string) {
 	}
 	out.linef("")
 	for _, row := range table {
-		line := fmt.Sprintf("%-*s", widths[0], row[0])
+		row[0] = fmt.Sprintf("%-*s", widths[0], row[0])
 		for i := 1; i < len(row)-1; i++ {
-			line += fmt.Sprintf("  %*s", widths[i], row[i])
+			row[i] = fmt.Sprintf("%*s", widths[i], row[i])
 		}
-		out.linef("%s", strings.TrimRight(line+"  "+row[5], " "))
+		out.linef("%s", strings.TrimRight(strings.Join(row[:], "  "), " "))
 	}
 }
 
