@@ -110,6 +110,31 @@ func TestLongAgreesWithTheStandardLibrary(t *testing.T) {
 	}
 }
 
+func TestPairsAgreeWithSingleValues(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 2000 {
+		data := make([]byte, random.IntN(300))
+		for i, mask := 0, byte(random.Uint32()); i < len(data); i++ {
+			data[i] = byte(random.Uint32()) & (mask | byte(random.IntN(20)/19*0xff))
+		}
+		n := random.IntN(20)
+		pairs, single := NewDecoder(data), NewDecoder(data)
+		for key, value := range pairs.LongPairs(n) {
+			if key != single.Long() || value != single.Long() {
+				t.Fatalf("%x: got %d and %d", data, key, value)
+			}
+		}
+		for key, value := range pairs.BytesPairs(n) {
+			if key != single.Long() || !bytes.Equal(value, single.Bytes()) {
+				t.Fatalf("%x: got %d and %x", data, key, value)
+			}
+		}
+		if pairs.Remaining() != single.Remaining() || !errors.Is(pairs.Err(), single.Err()) {
+			t.Fatalf("%x: %d bytes are left, with the error %v", data, pairs.Remaining(), pairs.Err())
+		}
+	}
+}
+
 func TestSchemasThatWritersGetWrong(t *testing.T) {
 	got, err := ParseSchema([]byte(`{"type":"record","name":"r","fields":[
 		{"name":"a-b","type":"int","default":null,"field-id":3},

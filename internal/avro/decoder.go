@@ -3,6 +3,7 @@ package avro
 import (
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math"
 	"math/bits"
 )
@@ -35,42 +36,95 @@ func (d *Decoder) fail() {
 	d.next, d.failed = len(d.data), true
 }
 
+const (
+	continuations = 0x8080808080808080 // in each byte of a word, the bit that says that a long goes on
+	notSmall      = 0x81               // in its first byte, the bits that only a long outside 0 to 63 has
+)
+
 // Long reads an int, a long or an enum's index.
 func (d *Decoder) Long() int64 {
 	if d.Remaining() < 8 {
 		return d.slowLong()
 	}
-	word := binary.LittleEndian.Uint64(d.data[d.next:])
+	word := binary.LittleEndian.Uint64(d.data[d.next : d.next+8])
 	if word&0x80 == 0 {
 		d.next++
 		return unzigzag(word & 0x7f)
 	}
-	ends := ^word & 0x8080808080808080
+	ends := ^word & continuations
 	if ends == 0 {
 		return d.slowLong()
 	}
-	// Lengths vary from value to value, so squeezing out the continuation bits
-	// of a whole word beats a loop whose end the processor cannot predict.
-	d.next += bits.TrailingZeros64(ends)/8 + 1
-	word &= ends ^ (ends - 1)
+	d.next += bits.TrailingZeros64(ends)>>3 + 1
+	return squeeze(word & (ends ^ (ends - 1)))
+}
+
+// squeeze decodes a long that is alone in a word. Lengths vary from value to
+// value, so this beats a loop whose end the processor cannot predict.
+func squeeze(word uint64) int64 {
 	word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
 	word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
 	return unzigzag(word&0x000000000fffffff | word&0x0fffffff00000000>>4)
 }
 
-// Pair reads two longs. It is quick where each is one byte, as a field id and
-// a length or a null count mostly are.
-func (d *Decoder) Pair() (int64, int64) {
-	rest := d.data[d.next:]
-	if len(rest) < 2 || rest[0] >= 0x80 {
-		return d.Long(), d.Long()
+// LongPairs reads n pairs of longs. It is quick where the first is small, as most field ids are.
+func (d *Decoder) LongPairs(n int) iter.Seq2[int64, int64] {
+	return func(yield func(int64, int64) bool) {
+		data, next := d.data, d.next
+		for range n {
+			word := uint64(continuations)
+			if next+8 <= len(data) {
+				word = binary.LittleEndian.Uint64(data[next : next+8])
+			}
+			var key, value int64
+			if word&(notSmall<<8|notSmall) == 0 {
+				key, value, next = int64(word&0x7f>>1), int64(word>>9&0x3f), next+2
+			} else if ends := ^word >> 8 & (continuations >> 8); word&notSmall == 0 && ends != 0 {
+				key, value = int64(word&0x7f>>1), squeeze(word>>8&(ends^(ends-1)))
+				next += bits.TrailingZeros64(ends)>>3 + 2
+			} else {
+				d.next = next
+				key, value = d.Long(), d.Long()
+				next = d.next
+			}
+			if !yield(key, value) {
+				break
+			}
+		}
+		d.next = next
 	}
-	if rest[1] >= 0x80 {
+}
+
+// BytesPairs reads n pairs of a long and bytes, which it does not copy.
+func (d *Decoder) BytesPairs(n int) iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		data, next := d.data, d.next
+		for range n {
+			var key int64
+			var value []byte
+			if start := next + 2; start+64 <= len(data) && (data[next]|data[next+1])&notSmall == 0 {
+				key, next = int64(data[next]>>1), start+int(data[next+1]>>1)
+				value = data[start:next]
+			} else {
+				d.next = next
+				key, value = d.Long(), d.Bytes()
+				next = d.next
+			}
+			if !yield(key, value) {
+				break
+			}
+		}
+		d.next = next
+	}
+}
+
+// small reads a long if it is from 0 to 63. Unlike Long, it is inlined.
+func (d *Decoder) small() (n int64, ok bool) {
+	if uint(d.next) < uint(len(d.data)) && d.data[d.next]&notSmall == 0 {
+		n, ok = int64(d.data[d.next]>>1), true
 		d.next++
-		return unzigzag(uint64(rest[0])), d.Long()
 	}
-	d.next += 2
-	return unzigzag(uint64(rest[0])), unzigzag(uint64(rest[1]))
+	return n, ok
 }
 
 func (d *Decoder) slowLong() int64 {
@@ -123,7 +177,10 @@ func (d *Decoder) Bytes() []byte { return d.Fixed(int(d.Long())) }
 // Count reads how many items the next block of an array or a map has; 0 ends
 // it. The count is never above Remaining, so it is safe to allocate by.
 func (d *Decoder) Count() int {
-	n := d.Long()
+	n, ok := d.small()
+	if !ok {
+		n = d.Long()
+	}
 	if n < 0 {
 		n = -n
 		d.Long() // the block's size in bytes
@@ -141,7 +198,15 @@ func (d *Decoder) Branch(t *Type) *Type {
 	if t.Kind != Union {
 		return t
 	}
-	if i := d.Long(); uint64(i) < uint64(len(t.Branches)) && !d.failed {
+	return d.branch(t)
+}
+
+func (d *Decoder) branch(t *Type) *Type {
+	i, ok := d.small()
+	if !ok {
+		i = d.Long()
+	}
+	if uint64(i) < uint64(len(t.Branches)) && !d.failed {
 		return t.Branches[i]
 	}
 	d.fail()

@@ -47,7 +47,7 @@ func Name(text string) string {
 // Line makes text fit one line or one tab-separated cell, by writing control
 // characters as Go would in a string. It is for people: it cannot be undone.
 func Line(text string) string {
-	if !strings.ContainsFunc(text, breaksLine) {
+	if isPlainASCII(text) || !strings.ContainsFunc(text, breaksLine) {
 		return text
 	}
 	var line strings.Builder
@@ -59,6 +59,15 @@ func Line(text string) string {
 		}
 	}
 	return line.String()
+}
+
+func isPlainASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 func breaksLine(r rune) bool {

@@ -47,7 +47,7 @@ func (b *builder) start(j *job) {
 	for n := range c.numbers {
 		c.numbers[n] = c.numbers[n][:0]
 	}
-	c.pathTails.reset()
+	c.pathMiddles.reset()
 	c.tuples.reset()
 	c.columnSets.reset()
 	c.stats = slices.Grow(c.stats[:0], len(j.Columns))[:len(j.Columns)]
@@ -64,7 +64,7 @@ func (b *builder) finish() *Chunk {
 	c := &b.chunk
 	packed := &Chunk{
 		Len: c.Len, traits: c.traits.pack(), deletes: c.deletes,
-		firstPath: c.firstPath, sharedPath: c.sharedPath.pack(), pathTails: c.pathTails.pack(),
+		firstPath: c.firstPath, sharedPath: c.sharedPath.pack(), pathMiddles: c.pathMiddles.pack(),
 		tuples: c.tuples.pack(), tupleIndex: c.tupleIndex.pack(),
 		columnSets: c.columnSets.pack(), columnSetIndex: c.columnSetIndex.pack(),
 		stats: make([]Stats, len(c.stats)),
@@ -92,15 +92,15 @@ func (b *builder) readEntry(d *avro.Decoder) error {
 		switch {
 		case t.Kind == avro.Null && (s.role == dataFile || s.role == partitionTuple && len(b.values) > 0):
 			return errors.New("an entry has no file or no partition")
+		case t.Kind == avro.Array && s.role != equalityIDs:
+			b.columns.read(d, s.role)
 		case b.fields.read(d, s.role, t) || s.role == dataFile:
 		case s.role == partitionTuple:
 			if err := b.readPartition(d); err != nil {
 				return err
 			}
-		case s.role == equalityIDs:
-			b.readEqualityIDs(d, t.Items)
 		default:
-			b.columns.read(d, s.role)
+			b.readEqualityIDs(d, t.Items)
 		}
 	}
 	if b.fields.numbers[status] == statusDeleted || d.Err() != nil {
@@ -132,7 +132,7 @@ func (b *builder) readPartition(d *avro.Decoder) error {
 
 func (b *builder) appendEntry() error {
 	n, path := &b.fields.numbers, b.fields.bytes[filePath]
-	format := slices.IndexFunc(formats, func(f scan.Format) bool { return bytes.EqualFold([]byte(f), b.fields.bytes[fileFormat]) })
+	format := formatIndex(b.fields.bytes[fileFormat])
 	if n[sequence] < 0 && n[status] != statusAdded && b.Info.Sequence != 0 {
 		return fmt.Errorf("the existing file %s has no sequence number", path)
 	}
@@ -176,6 +176,13 @@ func (b *builder) appendEntry() error {
 	return nil
 }
 
+func formatIndex(name []byte) int {
+	if string(name) == "PARQUET" { // nearly always, and folding case is slow
+		return 0
+	}
+	return slices.IndexFunc(formats, func(f scan.Format) bool { return bytes.EqualFold([]byte(f), name) })
+}
+
 func inherit(own, manifests int64) int64 {
 	if own == Unknown {
 		return manifests
@@ -187,12 +194,16 @@ func (c *Chunk) appendPath(path []byte) {
 	if c.firstPath == nil {
 		c.firstPath = slices.Clone(path[:min(len(path), math.MaxUint16)])
 	}
-	shared, most := 0, min(len(path), len(c.firstPath))
-	for shared+8 <= most && [8]byte(path[shared:]) == [8]byte(c.firstPath[shared:]) {
-		shared += 8
+	first := c.firstPath
+	start, end, most := 0, 0, min(len(path), len(first))
+	for start+8 <= most && [8]byte(path[start:]) == [8]byte(first[start:]) {
+		start += 8
 	}
-	c.sharedPath = append(c.sharedPath, uint16(shared))
-	c.pathTails.append(path[shared:])
+	for start+end+8 <= most && [8]byte(path[len(path)-end-8:]) == [8]byte(first[len(first)-end-8:]) {
+		end += 8
+	}
+	c.sharedPath = append(c.sharedPath, shared{uint16(start), uint16(end)})
+	c.pathMiddles.append(path[start : len(path)-end])
 }
 
 func readPartitionValue(d *avro.Decoder, t *avro.Type, v *partition.Value) (ok bool) {

@@ -13,8 +13,8 @@ const denseIDs = 1 << 14
 // A columnReader reads the maps by field id of one entry.
 type columnReader struct {
 	kept     []int32
-	slots    [denseIDs]int32 // one more than the index in kept
-	measures []measure       // in the order of kept
+	measures []measure // in the order of kept
+	byID     [denseIDs]*measure
 
 	// The entry's column_sizes and value_counts, for all columns.
 	sizedIDs []byte
@@ -26,13 +26,13 @@ type columnReader struct {
 func (r *columnReader) start(kept []int32) {
 	for _, id := range r.kept {
 		if uint32(id) < denseIDs {
-			r.slots[id] = 0
+			r.byID[id] = nil
 		}
 	}
 	r.kept, r.measures = kept, slices.Grow(r.measures[:0], len(kept))[:len(kept)]
 	for i, id := range kept {
 		if uint32(id) < denseIDs {
-			r.slots[id] = int32(i + 1)
+			r.byID[id] = &r.measures[i]
 		}
 	}
 }
@@ -49,39 +49,62 @@ func (r *columnReader) nextEntry() {
 
 // measureOf returns nil for a column that is not kept.
 func (r *columnReader) measureOf(id int64) *measure {
-	slot := 0
 	if uint64(id) < denseIDs {
-		slot = int(r.slots[id])
-	} else if id == int64(int32(id)) {
-		slot = slices.Index(r.kept, int32(id)) + 1
+		return r.byID[id]
 	}
-	if slot == 0 {
-		return nil
+	for i, kept := range r.kept {
+		if int64(kept) == id {
+			return &r.measures[i]
+		}
 	}
-	return &r.measures[slot-1]
+	return nil
 }
 
 func (r *columnReader) read(d *avro.Decoder, which role) {
 	for n := d.Count(); n > 0; n = d.Count() {
 		switch which {
 		case columnSizes:
-			for range n {
-				id, size := d.Pair()
-				r.sizedIDs = binary.LittleEndian.AppendUint32(r.sizedIDs, uint32(id))
-				r.sizes = append(r.sizes, size)
-			}
-		case lowerBounds, upperBounds:
-			r.readBounds(d, which, n)
-		default:
+			r.readSizes(d, n)
+		case valueCounts:
+			r.readValueCounts(d, n)
+		case nullCounts, nanCounts:
 			r.readCounts(d, which, n)
+		default:
+			r.readBounds(d, which, n)
+		}
+	}
+}
+
+func (r *columnReader) readSizes(d *avro.Decoder, n int) {
+	for id, size := range d.LongPairs(n) {
+		r.sizedIDs = binary.LittleEndian.AppendUint32(r.sizedIDs, uint32(id))
+		r.sizes = append(r.sizes, size)
+	}
+}
+
+func (r *columnReader) readValueCounts(d *avro.Decoder, n int) {
+	for id, count := range d.LongPairs(n) {
+		if uint64(id) < denseIDs {
+			r.values[id], r.counted = count, append(r.counted, int32(id))
+		}
+		if m := r.measureOf(id); m != nil {
+			m.values = count
+		}
+	}
+}
+
+func (r *columnReader) readCounts(d *avro.Decoder, which role, n int) {
+	for id, count := range d.LongPairs(n) {
+		if m := r.measureOf(id); m != nil && which == nullCounts {
+			m.nulls = count
+		} else if m != nil {
+			m.nans = count
 		}
 	}
 }
 
 func (r *columnReader) readBounds(d *avro.Decoder, which role, n int) {
-	for range n {
-		id, size := d.Pair()
-		bound := d.Fixed(int(size))
+	for id, bound := range d.BytesPairs(n) {
 		if m := r.measureOf(id); m != nil && which == lowerBounds {
 			m.lower = bound
 		} else if m != nil {
@@ -90,36 +113,27 @@ func (r *columnReader) readBounds(d *avro.Decoder, which role, n int) {
 	}
 }
 
-func (r *columnReader) readCounts(d *avro.Decoder, which role, n int) {
-	for range n {
-		id, count := d.Pair()
-		if which == valueCounts && uint64(id) < denseIDs {
-			r.values[id], r.counted = count, append(r.counted, int32(id))
-		}
-		switch m := r.measureOf(id); {
-		case m == nil:
-		case which == valueCounts:
-			m.values = count
-		case which == nullCounts:
-			m.nulls = count
-		default:
-			m.nans = count
-		}
-	}
-}
-
 // totals returns the Values and Growth of scan.File.
 func (r *columnReader) totals(rows int64) (values, growth int64) {
-	const sane = 1 << 40 // keeps false statistics from overflowing
 	for _, id := range r.counted {
-		values += min(max(r.values[id], 0), sane)
+		values += sane(r.values[id])
 	}
+	rows = sane(rows)
 	for i, size := range r.sizes {
 		count := rows
-		if id := binary.LittleEndian.Uint32(r.sizedIDs[4*i:]); id < denseIDs {
-			count = max(count, r.values[id])
+		if id := binary.LittleEndian.Uint32(r.sizedIDs[4*i : 4*i+4]); id < denseIDs && r.values[id] > rows {
+			count = sane(r.values[id])
 		}
-		growth += min(min(max(count, 0), sane)*3/2, min(max(size, 0), sane)*64)
+		growth += min(count+count>>1, sane(size)*64)
 	}
 	return values, growth
+}
+
+// sane keeps false statistics from overflowing a sum.
+func sane(n int64) int64 {
+	const most = 1 << 40
+	if uint64(n) <= most {
+		return n
+	}
+	return min(max(n, 0), most)
 }

@@ -32,7 +32,7 @@ func (m *Manifest) Footprint() (size int64) {
 	for _, c := range m.Chunks {
 		size += int64(unsafe.Sizeof(*c)) + footprint(c.traits) + footprint(c.sharedPath) + footprint(c.firstPath) +
 			footprint(c.tupleIndex) + footprint(c.columnSetIndex) + footprint(c.deletes) + footprint(c.stats) +
-			c.pathTails.footprint() + c.tuples.footprint() + c.columnSets.footprint()
+			c.pathMiddles.footprint() + c.tuples.footprint() + c.columnSets.footprint()
 		for _, n := range c.numbers {
 			size += footprint(n)
 		}
@@ -54,10 +54,10 @@ type Chunk struct {
 	traits  numbers[traits]
 	numbers [numberCount]numbers[int64]
 
-	// A path is the start of firstPath and a tail of its own.
-	firstPath  []byte
-	sharedPath numbers[uint16]
-	pathTails  blobs
+	// A path is the start of firstPath, a middle of its own, and the end of firstPath.
+	firstPath   []byte
+	sharedPath  numbers[shared]
+	pathMiddles blobs
 
 	// Neighbours with the same partition, or the same columns, share one copy.
 	tuples, columnSets         blobs
@@ -80,6 +80,9 @@ const (
 	Growth
 	numberCount
 )
+
+// shared is how many bytes at each end of a path are those of another.
+type shared struct{ start, end uint16 }
 
 type traits struct {
 	format    uint8 // an index into formats
@@ -124,7 +127,9 @@ func (c *Chunk) Encrypted(i int) bool { return c.traits.at(i).encrypted }
 
 // AppendPath appends the path of entry i's file.
 func (c *Chunk) AppendPath(dst []byte, i int) []byte {
-	return append(append(dst, c.firstPath[:c.sharedPath.at(i)]...), c.pathTails.at(i)...)
+	same := c.sharedPath.at(i)
+	dst = append(append(dst, c.firstPath[:same.start]...), c.pathMiddles.at(i)...)
+	return append(dst, c.firstPath[len(c.firstPath)-int(same.end):]...)
 }
 
 // Partition returns entry i's partition values.

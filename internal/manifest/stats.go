@@ -47,15 +47,6 @@ func (s *Stats) Bounds(i int, column *predicate.Column, b *predicate.Bounds) {
 	}
 }
 
-// Judge gives a test's verdict on each entry from start on.
-func (s *Stats) Judge(test *predicate.Expr, start int, verdicts []predicate.Verdict) {
-	var b predicate.Bounds
-	for i := range verdicts {
-		s.Bounds(start+i, test.Column, &b)
-		verdicts[i] = test.Judge(&b)
-	}
-}
-
 // HasBounds reports whether entry i has bounds, or no values to bound.
 func (s *Stats) HasBounds(i int) bool { return s.facts.at(i)&(hasLower|hasUpper|noValues) != 0 }
 
