@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"icebergfs/internal/column"
+	"icebergfs/internal/schema"
 )
 
 var errFewRows = errors.New("it holds fewer rows than its row group states")
@@ -28,15 +29,19 @@ type leafReader struct {
 	joinings joining
 }
 
-// leafReaders keeps buffers from one chunk to the next.
-var leafReaders = sync.Pool{New: func() any { return new(leafReader) }}
+// leafReaders keeps buffers from one chunk to the next. It keeps them by kind,
+// or each reader would come to hold a dictionary's worth of every kind.
+var leafReaders [schema.Struct]sync.Pool
 
 func (f *File) newLeafReader(group int, l *leaf, wanted []column.Range) (*leafReader, error) {
 	c := &f.chunks[group][l.index]
 	if err := errors.Join(l.refusal, c.codec.Check()); err != nil {
 		return nil, f.blame(l, err)
 	}
-	r := leafReaders.Get().(*leafReader)
+	r, reused := leafReaders[l.iceberg.Kind].Get().(*leafReader)
+	if !reused {
+		r = new(leafReader)
+	}
 	r.leaf, r.codec, r.hasDictionary, r.page.entries = l, c.codec, false, 0
 	r.stream = pageStream{file: f, leaf: l, buffer: r.stream.buffer}
 	r.group, r.wanted, r.started, r.row, r.entry, r.value = group, wanted, false, 0, 0, 0
@@ -45,7 +50,7 @@ func (f *File) newLeafReader(group int, l *leaf, wanted []column.Range) (*leafRe
 
 func (r *leafReader) release() {
 	r.stream.file, r.wanted = nil, nil
-	leafReaders.Put(r)
+	leafReaders[r.leaf.iceberg.Kind].Put(r)
 }
 
 func (r *leafReader) fail(err error) error { return r.stream.file.blame(r.leaf, err) }

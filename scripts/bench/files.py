@@ -29,18 +29,18 @@ def read_bytes(path: Path) -> float:
 
 
 def new_footer(bench: Bench, report: Report) -> None:
-    # Before the rename the file is unchanged, but padded, which rules passthrough out.
+    # Under its first schema the file is unchanged, but padded, which rules passthrough out.
     table = table_of(bench, "renamed", bench.size(20_000_000, 1_000_000))
-    speeds: dict[str, list[float]] = {"current": [], "tags/whole": []}
+    speeds: dict[str, list[float]] = {"": [], "@0": []}
     stored = next(table.glob("data/*.parquet"))
     read_bytes(stored)
     for _ in range(bench.runs):
-        for view, found in speeds.items():
+        for schema, found in speeds.items():
             with bench.mount(table) as mount:
-                path = only_file(mount.path / view)
+                path = only_file(Path(f"{(mount.path / 'current').resolve()}{schema}"))
                 found.append(path.stat().st_size / read_bytes(path))
                 require(path.stat().st_size > stored.stat().st_size, "the file is not padded")
-                require(("area" in pq.read_schema(path).names) == (view == "current"), "wrong columns")
+                require(("area" in pq.read_schema(path).names) == (not schema), "wrong columns")
     renamed, unchanged = (Sample(found, "B/s") for found in speeds.values())
     report.add("a file under a new footer", renamed, "unchanged, without passthrough", unchanged, at_least=0.8)
 

@@ -75,6 +75,36 @@ func TestSequentialReadersShareFewRoundTrips(t *testing.T) {
 	})
 }
 
+func TestACopyOfManyFilesReachesFullSpeedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		want := storagetest.Noise(1, 20<<20)
+		server := serving(want)
+		store, _ := mount(t, server, 256<<20, "")
+		peek := func(uri string) (fetched int64) {
+			server.Put(uri, want)
+			server.Served()
+			f, err := store.Open(t.Context(), uri)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, _ = f.ReadAt(t.Context(), make([]byte, 128<<10), 0)
+			f.Close()
+			time.Sleep(roundTrip)
+			_, fetched = server.Served()
+			return fetched
+		}
+		readAll(t, store, "f", want)
+		server.Put("second", want)
+		start := time.Now()
+		if readAll(t, store, "second", want); time.Since(start) > 2*roundTrip {
+			t.Errorf("the second file took %v", time.Since(start))
+		}
+		if peek("third"); peek("fourth") > 1<<20 {
+			t.Error("a reader that is no copy is still taken for one")
+		}
+	})
+}
+
 func TestALongCopyFlushesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		want := storagetest.Noise(1, 100<<20)

@@ -23,6 +23,10 @@ type Pool struct {
 	// magic checked. It then pays to fetch a file's first block along with its last.
 	headsWanted atomic.Bool
 
+	// copiesWanted is set while files are being read from end to end, as by cp or
+	// rsync. The next one then starts at full speed.
+	copiesWanted atomic.Bool
+
 	ctx     context.Context // of fetches, which outlive the read that starts them
 	stop    context.CancelFunc
 	fetches sync.WaitGroup

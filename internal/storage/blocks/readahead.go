@@ -45,6 +45,7 @@ type streams struct {
 	mu      sync.Mutex
 	recent  []*stream // the latest last
 	counted bool      // in Pool.readingAhead
+	copied  bool      // a stream has run from the start to the end
 	handles int
 }
 
@@ -58,6 +59,15 @@ func (ss *streams) advance(f *file, columns chunks, offset, end int64) (from, to
 	s.requested = max(s.requested, s.next)
 	copying = s.start == 0 && s.read > longCopy && ss.handles == 1
 	window, final := s.window(columns, end-offset)
+	if s.start == 0 && s.read >= kernelPage {
+		if f.pool.copiesWanted.Load() {
+			window, final = maxWindow, false
+		}
+		if s.read >= f.size && f.size > firstChunkWindow {
+			ss.copied = true
+			f.pool.copiesWanted.Store(true)
+		}
+	}
 	if window <= 0 || f.onDisk.Load() || ss.handles == 0 {
 		return 0, 0, copying
 	}
@@ -135,6 +145,7 @@ func (ss *streams) close(p *Pool) {
 	}
 	if ss.counted {
 		p.readingAhead.Add(-1)
+		p.copiesWanted.Store(ss.copied)
 	}
-	ss.recent, ss.counted = nil, false
+	ss.recent, ss.counted, ss.copied = nil, false, false
 }

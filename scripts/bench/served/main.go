@@ -97,10 +97,14 @@ func commit(table *tablegen.Table, tag string, files ...tablegen.File) error {
 	return table.Tag(tag, snapshot)
 }
 
+// rename also commits, so that a snapshot may hold files of either schema, and pads them under both.
 func rename(table *tablegen.Table, _ []tablegen.File) error {
 	fields := columns()
 	fields[4].Name = "area"
-	return table.SetSchema(fields)
+	if err := table.SetSchema(fields); err != nil {
+		return err
+	}
+	return commit(table, "renamed")
 }
 
 // deleteInGroups deletes a row of the first row group, tagged "one", and then a row of each.
