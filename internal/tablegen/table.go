@@ -138,12 +138,6 @@ func (t *Table) partitionFieldID(f PartitionField) int {
 	return t.meta.LastPartitionID
 }
 
-// SetProperty sets one of the table's properties.
-func (t *Table) SetProperty(key, value string) error {
-	t.meta.Properties[key] = value
-	return t.publish()
-}
-
 // Tag points a tag at a snapshot.
 func (t *Table) Tag(name string, snapshot int64) error { return t.setRef(name, "tag", snapshot) }
 
