@@ -34,8 +34,8 @@ def new_footer(bench: Bench, report: Report) -> None:
     speeds: dict[str, list[float]] = {"": [], "@0": []}
     stored = next(table.glob("data/*.parquet"))
     read_bytes(stored)
-    for _ in range(bench.runs):
-        for schema, found in speeds.items():
+    for run in range(bench.runs):
+        for schema, found in sorted(speeds.items(), reverse=run % 2 == 1):  # so that neither always reads first
             with bench.mount(table) as mount:
                 path = only_file(Path(f"{(mount.path / 'current').resolve()}{schema}"))
                 found.append(path.stat().st_size / read_bytes(path))
