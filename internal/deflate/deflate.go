@@ -126,19 +126,23 @@ func (z *inflater) decodeSymbols() (ended bool, err error) {
 		if distance == 0 || distance > n {
 			return false, errCorrupt
 		}
-		if distance >= stride || distance >= end-n {
-			for ; n < end; n += stride {
-				*(*[stride]byte)(out[n : n+stride]) = [stride]byte(out[n-distance : n-distance+stride])
-			}
-		} else {
-			for ; n < end; n++ {
-				out[n] = out[n-distance]
-			}
-		}
+		copyMatch(out, n, end, distance)
 		n = end
 	}
 	z.next, z.bits, z.count, z.out = next, bits, count, z.out[:z.start+n]
 	return ended, nil
+}
+
+// copyMatch fills out[n:end] from distance bytes back, and may write up to a stride more.
+func copyMatch(out []byte, n, end, distance int) {
+	if distance >= stride || distance >= end-n {
+		for ; n < end; n += stride {
+			*(*[stride]byte)(out[n : n+stride]) = [stride]byte(out[n-distance : n-distance+stride])
+		}
+	}
+	for ; n < end; n++ {
+		out[n] = out[n-distance]
+	}
 }
 
 // A bitReader gives zeros past the end of its input, which overrun then reports.

@@ -14,12 +14,12 @@ import (
 func awkwardBound(r *rand.Rand) []byte {
 	small := r.Int64N(7) - 3
 	whole := []int64{small, small, small * 1000, small*1000 + 999, math.MaxInt64, math.MinInt64}[r.IntN(6)]
-	real := []float64{float64(small), float64(small), math.NaN(), math.Copysign(0, -1)}[r.IntN(4)]
+	fraction := []float64{float64(small), float64(small), math.NaN(), math.Copysign(0, -1)}[r.IntN(4)]
 	return [][]byte{
 		binary.LittleEndian.AppendUint32(nil, uint32(whole)),
 		binary.LittleEndian.AppendUint64(nil, uint64(whole)),
-		binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(real))),
-		binary.LittleEndian.AppendUint64(nil, math.Float64bits(real)),
+		binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(fraction))),
+		binary.LittleEndian.AppendUint64(nil, math.Float64bits(fraction)),
 		schema.Int128From64(whole).AppendMinimal(nil),
 		schema.Int128{Hi: small, Lo: 1}.AppendMinimal(nil),
 		[]byte([]string{"", "a", "b", "b\xff\xff", "ba", "c", "d"}[small+3]),
