@@ -12,6 +12,7 @@ import (
 const (
 	mainBranch       = "main"
 	firstPartitionID = 1000
+	maxMetadataLog   = 100 // the default of write.metadata.previous-versions-max
 )
 
 // An object is a piece of JSON that is only ever written.
@@ -37,6 +38,7 @@ type metadataJSON struct {
 	Refs               map[string]refJSON `json:"refs"`
 	Snapshots          []snapshotJSON     `json:"snapshots"`
 	SnapshotLog        []logJSON          `json:"snapshot-log"`
+	MetadataLog        []metadataLogJSON  `json:"metadata-log,omitempty"`
 }
 
 type refJSON struct {
@@ -59,6 +61,17 @@ type snapshotJSON struct {
 type logJSON struct {
 	SnapshotID int64 `json:"snapshot-id"`
 	Time       int64 `json:"timestamp-ms"`
+}
+
+type metadataLogJSON struct {
+	File string `json:"metadata-file"`
+	Time int64  `json:"timestamp-ms"`
+}
+
+// logFile records the file that m was written to, for the files that follow it.
+func (m *metadataJSON) logFile(path string) {
+	m.MetadataLog = append(m.MetadataLog, metadataLogJSON{path, m.LastUpdated})
+	m.MetadataLog = m.MetadataLog[max(0, len(m.MetadataLog)-maxMetadataLog):]
 }
 
 func newMetadata(version int, location string, created time.Time) metadataJSON {

@@ -225,6 +225,7 @@ func (t *Table) publish() error {
 	if err := writeAtomically(t.MetadataPath(), text); err != nil {
 		return err
 	}
+	t.meta.logFile(t.recorded(t.MetadataPath()))
 	return writeAtomically(filepath.Join(t.dir, "metadata", "version-hint.text"), []byte(strconv.Itoa(t.version)))
 }
 

@@ -1,7 +1,9 @@
 package tablegen
 
 import (
+	"encoding/json"
 	"os"
+	"slices"
 	"testing"
 
 	"icebergfs/internal/schema"
@@ -60,5 +62,19 @@ func TestCommitsShareManifestsUntilExpiry(t *testing.T) {
 	}
 	if _, err := os.Stat(kept.Path); err != nil {
 		t.Error(err)
+	}
+}
+
+// A file that is not in the log is an orphan to every reader.
+func TestMetadataNamesTheFilesBeforeIt(t *testing.T) {
+	table := must(Create(t.TempDir(), Config{Fields: []schema.Field{Column(1, "id", "long")}, Location: "s3://lake/t"}))
+	created := table.meta.LastUpdated
+	must(table.Append())
+	var written metadataJSON
+	if err := json.Unmarshal(must(os.ReadFile(table.MetadataPath())), &written); err != nil {
+		t.Fatal(err)
+	}
+	if want := []metadataLogJSON{{"s3://lake/t/metadata/v1.metadata.json", created}}; !slices.Equal(written.MetadataLog, want) {
+		t.Errorf("got %v, want %v", written.MetadataLog, want)
 	}
 }
