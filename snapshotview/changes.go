@@ -54,9 +54,9 @@ func (v view) lookupChanges(ctx context.Context, name string) (_ vfs.Node, err e
 	case isChangesName(name):
 		return nil, nil
 	case isViewName(name):
-		return nil, fault.Invalid("changes are rows and not files, so they have no %s; read rows.csv or export.parquet, or see diff/ for the files", name)
+		return nil, fault.Invalid("changes are rows and not files, so they have no %s; %s", name, insteadInChanges(name))
 	case name != "by-commit" && kind != "key":
-		return nil, noSuchName(name)
+		return nil, v.missing(name)
 	case v.limit >= 0:
 		return nil, v.canNarrow()
 	case kind == "key":
@@ -69,6 +69,21 @@ func (v view) lookupChanges(ctx context.Context, name string) (_ vfs.Node, err e
 	}
 	below.changes.byCommit, below.Recheck = true, true // the commits between may expire
 	return below, err
+}
+
+// insteadInChanges says what to read in place of a name that only a view of files has.
+func insteadInChanges(name string) string {
+	switch {
+	case name == "schema.txt" || name == "columns.tsv":
+		return "schema.sql has their columns"
+	case kindOf(name) == "plan":
+		return "`icebergfs explain` on this directory shows what they read"
+	case name == "snapshot.txt" || name == "log.tsv":
+		return "`realpath` of this directory gives the two snapshots, and by-commit/ the commits between them"
+	case kindOf(name) == "by":
+		return "by-commit/ gives them commit by commit, and diff/ has the files"
+	}
+	return "read rows.csv or export.parquet, or see diff/ for the files"
 }
 
 func (v view) keyColumns(ctx context.Context, name string) ([]schema.Field, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -103,7 +104,7 @@ func (v view) folder(ctx context.Context, name string) (vfs.Node, error) {
 	}
 	i, found := slices.BinarySearchFunc(folders, name, func(f hive.Folder, name string) int { return strings.Compare(f.Name, name) })
 	if !found {
-		return nil, noSuchName(name)
+		return nil, fmt.Errorf("%w; there are folders only for the values that are listed here", noSuchName(name))
 	}
 	level := v.levels[0]
 	folder := v.subset("folder", memo.KeyOf("folder", level, name), func(ctx context.Context, plan *funnel.Plan) (*funnel.Plan, error) {

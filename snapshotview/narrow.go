@@ -2,6 +2,7 @@ package snapshotview
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -43,9 +44,9 @@ func narrowerFor(name string) (_ narrower, argument string) {
 	switch argument = name[split+1:]; name[:split] {
 	case "where":
 		if name[split] == '.' {
-			return where(predicate.ParseDotted), argument
+			return where(predicate.ParseDotted, predicate.Parse, "where="), argument
 		}
-		return where(predicate.Parse), argument
+		return where(predicate.Parse, predicate.ParseDotted, "where."), argument
 	case "shard":
 		return shard, argument
 	case "select":
@@ -78,7 +79,8 @@ func (v view) canNarrow() error {
 	return nil
 }
 
-func where(parse func(string, predicate.Scope) (*predicate.Expr, error)) narrower {
+// where makes the narrower for one spelling of a filter. The other spelling is for a hint.
+func where(parse, parseOther func(string, predicate.Scope) (*predicate.Expr, error), otherPrefix string) narrower {
 	return func(ctx context.Context, v view, text string) (view, error) {
 		state, err := v.table.latest(ctx)
 		if err != nil {
@@ -94,6 +96,9 @@ func where(parse func(string, predicate.Scope) (*predicate.Expr, error)) narrowe
 			if _, parseErr := parse(decoded, scope); parseErr == nil {
 				return v, noSuchName(text)
 			}
+		}
+		if _, otherErr := parseOther(text, scope); otherErr == nil {
+			return v, fmt.Errorf("%w. That is the other spelling: write %s%s", err, otherPrefix, text)
 		}
 		return v, err
 	}
@@ -237,5 +242,6 @@ func (v view) isShaped() bool { return v.fields != nil && v.parts == "" || v.lim
 
 func errShaped() error {
 	return fault.Unsupported("select=, except= and limit= shape only rows, such as rows.csv, export.parquet and count.txt; " +
-		"read one of those here, list parquet/ or csv/ here for files of just those columns, or list the directory above")
+		"read one of those here, or list the directory above. For files of some columns, list select.<columns>/parquet/, " +
+		"or select.<columns>/parquet/partitions/ for Hive folders")
 }

@@ -3,6 +3,7 @@ package snapshotview
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -60,7 +61,11 @@ func (d rangeDir) Lookup(ctx context.Context, name string) (vfs.Node, error) {
 		if strings.IndexAny(name, "._") == 0 {
 			return nil, noSuchName(name)
 		}
-		return nil, fault.Invalid("%q is not a range; write <a>..<b>, such as current^..current", name)
+		if isViewName(name) || slices.Contains([]string{"key", "by-commit", "summary", "added", "removed"}, kindOf(name)) {
+			return nil, fault.Invalid("%q is not a range; name one first, as in latest/%s for the last commit", name, name)
+		}
+		return nil, fault.Invalid("%q is not a range; write latest for the last commit, or <a>..<b>, such as current^..current. "+
+			"Each end is current, a snapshot id, a time, or the bare name of a tag or a branch", name)
 	}
 	t := d.table()
 	if state, err := t.existing(ctx); err == nil {
@@ -133,7 +138,8 @@ func (t *table) revision(state *funnel.Table, spelled string) (metadata.Revision
 
 func diffRange(t *table, state *funnel.Table, r snapshotRange) (vfs.Node, error) {
 	sides := []member{{"added", t.diffSide(state, r, true)}, {"removed", t.diffSide(state, r, false)}}
-	return smallDir{pinnedAttr(state, r.to), sides}, nil
+	const advice = "a range of diff/ has two views, added/ and removed/, so name one first. For just the rows that changed, see changes/"
+	return advisedDir{smallDir{pinnedAttr(state, r.to), sides}, advice}, nil
 }
 
 // diffSide is the view added/ or removed/.

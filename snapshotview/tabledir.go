@@ -1,7 +1,6 @@
 package snapshotview
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"path"
@@ -38,8 +37,8 @@ func (d tableDir) listed() smallDir {
 		{"README.txt", d.describe("README.txt", func(_ context.Context, w io.Writer, state *funnel.Table) error { return report.Readme(w, state) })},
 		{"current", d.linkTo(".", func(state *funnel.Table) (metadata.Revision, error) { return state.Revision("current") })},
 		{"partitions", d.fixedLink("current/partitions")},
-		{"about", d.about()},
-		{"snapshots", snapshotsDir{d}},
+		{"about", advisedDir{d.about(), "about/ holds only what it lists, and other names are in the table's directory"}},
+		{"snapshots", advisedDir{snapshotsDir{d}, "a snapshot's id comes next; for a name or a time, see tags/, branches/ and as-of/"}},
 		{"branches", refsDir{d, false}},
 		{"tags", refsDir{d, true}},
 		{"as-of", asOfDir{d}},
@@ -91,7 +90,7 @@ func (d tableDir) Lookup(ctx context.Context, name string) (vfs.Node, error) {
 		return d.surveyFile(name, write), nil
 	}
 	if !isViewName(name) {
-		return nil, cmp.Or(misplaced(name), error(noSuchName(name)))
+		return nil, d.missing(name)
 	}
 	return link(func(ctx context.Context) (string, time.Time, error) {
 		v, err := d.currentView(ctx)

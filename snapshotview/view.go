@@ -130,9 +130,14 @@ func (v view) Lookup(ctx context.Context, name string) (vfs.Node, error) {
 	if file := rawNames[name]; file != nil && v.raw {
 		return file(ctx, v, name)
 	}
-	if err := misplaced(name); err != nil {
-		return nil, err
+	file, err := v.listedFile(ctx, name)
+	if isMiss(err) {
+		return nil, v.missing(name)
 	}
+	return file, err
+}
+
+func (v view) listedFile(ctx context.Context, name string) (vfs.Node, error) {
 	if v.parts != "" {
 		return v.part(ctx, name)
 	}

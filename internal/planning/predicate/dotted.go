@@ -53,7 +53,7 @@ func parseDotted(text string, scope Scope, now time.Time) (_ *Expr, pinned strin
 		}
 		return e, strings.Join(append(parts[:i+1], values...), "."), nil
 	}
-	noOperator := errors.New("expected COLUMN.OP.VALUE, where OP is eq, ne, lt, le, gt, ge, in, like, null or notnull")
+	noOperator := errors.New("expected COLUMN.OP.VALUE, such as id.gt.4, where OP is eq, ne, lt, le, gt, ge, in, like, null or notnull")
 	return nil, "", badPredicate(text, 1, cmp.Or(columnErr, noOperator))
 }
 

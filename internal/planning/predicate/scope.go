@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"icebergfs/internal/base/instant"
 	"icebergfs/internal/base/pasted"
 	"icebergfs/internal/schema"
@@ -58,21 +56,6 @@ func (s Scope) term(name []string) (term, error) {
 		}
 	}
 	return term{}, fmt.Errorf("%w %q%s", errNoColumn, whole, s.hint(name, s.names()))
-}
-
-// hint returns the end of the error for a name that is not in the scope.
-func (s Scope) hint(name, choices []string) string {
-	for _, other := range s.History {
-		path, err := findPath(other.Fields, name)
-		if err != nil {
-			continue
-		}
-		if column := ColumnByID(s.Fields, path[len(path)-1].ID); column != nil {
-			return fmt.Sprintf("; it was renamed, and in this snapshot it is %s", column)
-		}
-		return "; another schema of the table has it, but this snapshot's does not"
-	}
-	return Suggest(strings.Join(name, "."), choices)
 }
 
 // Path returns the fields that lead down to the one of that name, such as
@@ -183,16 +166,4 @@ func appendNames(names []string, prefix string, fields []schema.Field) []string 
 		}
 	}
 	return names
-}
-
-// Suggest returns the end of an error message that offers the name nearest to a mistyped one.
-func Suggest(typed string, names []string) string {
-	if len(names) == 0 {
-		return ""
-	}
-	distance := func(name string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name))
-	}
-	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
-	return fmt.Sprintf("; did you mean %q?", nearest)
 }
