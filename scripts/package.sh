@@ -36,7 +36,7 @@ shared() {
 	"$work/icebergfs" completion bash >"$share/bash-completion/completions/icebergfs"
 	"$work/icebergfs" completion zsh >"$share/zsh/vendor-completions/_icebergfs"
 	"$work/icebergfs" completion fish >"$share/fish/vendor_completions.d/icebergfs.fish"
-	git ls-files -z README.md 'LICENSE*' docs | xargs -0 -r cp --parents -t "$share/doc/icebergfs"
+	git ls-files -z README.md CONTRIBUTING.md 'LICENSE*' docs | xargs -0 -r cp --parents -t "$share/doc/icebergfs"
 }
 
 # deb ARCH PREFIX

@@ -14,10 +14,15 @@ import (
 func newCatCommand(flags *treeFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:   "cat SOURCE PATH...",
-		Short: "Print files of the tree, with no mount",
-		Example: `  icebergfs cat ./sales history.tsv
-  icebergfs cat ./sales 'where=id>4000000/count.txt'
-  icebergfs cat ./sales where=region=eu/select=id,amount/rows.csv > eu.csv`,
+		Short: "Print a table's rows or reports, with no mount",
+		Long: `Prints the files that a mount of SOURCE would have at each PATH. A table's rows are
+in rows.csv, rows.tsv and rows.jsonl. Put a filter, or a choice of columns, in front.
+
+` + seeMainHelp,
+		Example: `  icebergfs cat ./sales schema.txt history.tsv        # its columns, and its commits
+  icebergfs cat ./sales where.id.gt.4000000/count.txt
+  icebergfs cat ./sales where.region.eq.eu/select.id,amount/rows.csv > eu.csv
+  icebergfs cat ./sales changes/latest/limit.5/rows.csv   # from the last commit`,
 		Args: argumentCount(2, math.MaxInt),
 		RunE: func(command *cobra.Command, args []string) error {
 			return flags.once(command, args, func(ctx context.Context, root vfs.Root) error {

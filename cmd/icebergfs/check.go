@@ -12,13 +12,15 @@ import (
 func newCheckCommand(flags *treeFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:   "check SOURCE",
-		Short: "Try what a mount needs, step by step",
-		Long: `Check tries the settings, the catalog, the login, a table, its storage, its
-manifests, a data file and FUSE, and prints a line for each. It stops at the
-first failure and says what to change. It prints no secret.`,
-		Example: `  icebergfs check prod:shop.orders
-  icebergfs check s3://lake/shop -p s3.endpoint=http://minio:9000`,
-		Args: argumentCount(1, 1),
+		Short: "Find out why a source does not open or mount",
+		Long: `Tries each thing that a mount of SOURCE needs, and prints a line for it: your
+settings, the catalog, the login, a table, its storage, its manifests (its lists of
+files), a data file, and FUSE. It stops at the first failure and says what to change.
+It prints no secret.
+
+` + seeMainHelp,
+		Example: `  icebergfs check ./sales`,
+		Args:    argumentCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			properties, err := flags.properties()
 			if err != nil {

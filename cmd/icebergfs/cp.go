@@ -21,13 +21,23 @@ func newCpCommand(flags *treeFlags) *cobra.Command {
 	options := copying.Options{Progress: new(copying.Progress)}
 	command := &cobra.Command{
 		Use:   "cp [--delete] SOURCE PATH DEST",
-		Short: "Copy a file or a directory of the tree, with no mount",
-		Long: `Copies one snapshot's files into DEST, in parallel and with no padding. A file
-appears only when it is whole. A second run copies only what changed, so one
-that was interrupted goes on where it stopped.`,
-		Example: `  icebergfs cp ./sales tags/audited audited/
-  icebergfs cp --delete ./sales where.region.eq.eu/csv.gz/by.date outbox/
-  icebergfs cp ./sales select.id,amount/export.parquet amounts.parquet`,
+		Short: "Copy a table, or some of it, to plain files",
+		Long: `Copies the file or directory that a mount of SOURCE would have at PATH to DEST on
+this machine, so that someone with no icebergfs can read it. All the files come from
+one commit, and each appears only when it is whole.
+
+Run it again, and it copies only what changed, or goes on where it was interrupted.
+Give --delete then, or files that the table no longer has stay beside the new ones.
+
+` + seeMainHelp,
+		Example: `  # The table at a tag, as Parquet files
+  icebergfs cp ./sales tags/audited audited/
+
+  # Exactly the matching rows, in Hive folders: out/date=2026-08-25/*.csv.gz
+  icebergfs cp --delete ./sales where.id.gt.4900000/csv.gz/by.date out/
+
+  # Two columns of one day, as one file
+  icebergfs cp ./sales where.date.eq.2026-08-25/select.id,amount/export.parquet day.parquet`,
 		Args: argumentCount(3, 3),
 		RunE: func(command *cobra.Command, args []string) error {
 			return flags.once(command, args, func(ctx context.Context, root vfs.Root) error {
@@ -51,7 +61,7 @@ that was interrupted goes on where it stopped.`,
 			})
 		},
 	}
-	command.Flags().BoolVar(&options.Delete, "delete", false, "remove what an earlier cp wrote to DEST and the source no longer has")
+	command.Flags().BoolVar(&options.Delete, "delete", false, "remove files that an earlier cp wrote to DEST, and that PATH\nno longer has")
 	return command
 }
 

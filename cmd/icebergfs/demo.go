@@ -11,11 +11,14 @@ import (
 func newDemoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo DIR",
-		Short: "Write the sample table",
-		Long: `Demo makes DIR an Iceberg table of 5,000,000 sales, committed daily from
-2026-08-01 to 2026-08-25, with a tag, a branch, deleted rows and a renamed column.`,
-		Example: "  icebergfs demo ./sales",
-		Args:    argumentCount(1, 1),
+		Short: "Write a sample table to try things on",
+		Long: `Writes a sample Iceberg table into DIR, which must be new or empty. It takes 46 MB,
+and holds 5,000,000 sales that were committed daily from 2026-08-01 to 2026-08-25.
+Its history has the tag "audited", the branch "staging", 100 deleted rows and a
+renamed column. If DIR is that table already, nothing is written.`,
+		Example: `  icebergfs demo ./sales
+  icebergfs cat ./sales README.txt`,
+		Args: argumentCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := demo.Write(args[0]); err != nil {
 				return err

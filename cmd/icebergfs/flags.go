@@ -34,15 +34,15 @@ type treeFlags struct {
 
 func newTreeFlags(set *pflag.FlagSet) *treeFlags {
 	f := &treeFlags{MaxMemory: 2 << 30, MaxCacheSize: 50 << 30}
-	set.StringArrayVarP(&f.Properties, "property", "p", nil, "set a PyIceberg property, as `KEY=VALUE`; may be repeated")
-	set.StringVar(&f.Config, "config", "", "read catalogs from `FILE` instead of .pyiceberg.yaml")
-	set.StringArrayVar(&f.AllowPaths, "allow-path", nil, "let tables name local files under `DIR`; may be repeated")
-	set.BoolVar(&f.ExactSizes, "exact-sizes", false, "open files to learn their sizes, and pad none")
-	set.BoolVar(&f.InertText, "inert-text", false, "keep spreadsheets from running CSV and TSV cells as formulas")
-	set.StringVar(&f.Cache, "cache", "", "keep remote files in `DIR` from one run to the next")
-	set.Var(&f.MaxMemory, "max-memory", "use at most `SIZE` of memory")
-	set.Var(&f.MaxCacheSize, "max-cache-size", "use at most `SIZE` of disk")
-	set.BoolVar(&f.Debug, "debug", false, "log every request")
+	set.StringArrayVarP(&f.Properties, "property", "p", nil, "set a catalog or storage property under PyIceberg's\nname, as `KEY=VALUE`: -p s3.region=eu-west-1; may be\nrepeated")
+	set.StringVar(&f.Config, "config", "", "read catalogs from `FILE`, and not .pyiceberg.yaml")
+	set.StringArrayVar(&f.AllowPaths, "allow-path", nil, "let a remote or shared table read local files under\n`DIR`; may be repeated")
+	set.BoolVar(&f.ExactSizes, "exact-sizes", false, "give data files their true sizes, with no padding;\nls -l must then open each one")
+	set.BoolVar(&f.InertText, "inert-text", false, "put ' before a CSV or TSV cell that a spreadsheet\nwould run as a formula")
+	set.StringVar(&f.Cache, "cache", "", "keep what was fetched and decoded in `DIR`, to speed\nup the next run")
+	set.Var(&f.MaxMemory, "max-memory", "keep the whole process within `SIZE` of memory")
+	set.Var(&f.MaxCacheSize, "max-cache-size", "use at most `SIZE` of disk, for --cache and for files\nthat are built, such as export.csv")
+	set.BoolVar(&f.Debug, "debug", false, "log every request that mount or serve answers")
 	return f
 }
 

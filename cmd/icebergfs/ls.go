@@ -18,10 +18,14 @@ func newLsCommand(flags *treeFlags) *cobra.Command {
 	var long bool
 	command := &cobra.Command{
 		Use:   "ls [-l] SOURCE [PATH]",
-		Short: "List a directory of the tree, with no mount",
+		Short: "List a directory of a table, with no mount",
+		Long: `Lists what a mount of SOURCE would have in the directory PATH, or at its top.
+Names such as rows.csv and where.id.gt.4/ are never listed, but work when typed.
+
+` + seeMainHelp,
 		Example: `  icebergfs ls ./sales
-  icebergfs ls -l ./sales 'where=id>4000000'
-  icebergfs ls prod:shop.orders as-of/2026-08-20/where.region.eq.eu`,
+  icebergfs ls -l ./sales where.date.eq.2026-08-25    # the files that can hold a match
+  icebergfs ls ./sales as-of/2026-08-20/partitions    # Hive folders, as that day began`,
 		Args: argumentCount(1, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			return flags.once(command, args, func(ctx context.Context, root vfs.Root) error {
@@ -30,7 +34,7 @@ func newLsCommand(flags *treeFlags) *cobra.Command {
 			})
 		},
 	}
-	command.Flags().BoolVarP(&long, "long", "l", false, "show the type, size, time (UTC) and target too")
+	command.Flags().BoolVarP(&long, "long", "l", false, "also show the type, size, time (UTC) and link target")
 	return command
 }
 

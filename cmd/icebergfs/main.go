@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"icebergfs/internal/base/escape"
 	"icebergfs/internal/base/fault"
@@ -27,6 +28,12 @@ const (
 	exitUsage   = 2
 	exitRetry   = 75 // EX_TEMPFAIL
 )
+
+// seeMainHelp ends the help of each command that takes a source.
+const seeMainHelp = `"icebergfs --help" shows how to write a source and a path. The examples use the
+table that "icebergfs demo ./sales" writes.`
+
+func init() { cobra.EnableCommandSorting = false } // they are added in the order that a newcomer needs them
 
 func main() {
 	os.Exit(run(context.Background(), os.Args, os.Stdout, os.Stderr))
@@ -81,18 +88,36 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "icebergfs",
 		Short: "Mount Apache Iceberg tables as directories",
-		Long: `icebergfs shows Apache Iceberg tables as read-only directories. Snapshots are
-directories, a filter is a path, and any Parquet reader gets the right rows.
+		Long: `icebergfs shows Apache Iceberg tables as read-only directories, so that ls, grep,
+pandas and programs that never heard of Iceberg can read them. You can mount those
+directories, serve them as an S3 bucket, or read them with ls, cat and cp below.
 
-SOURCE is a table directory, a metadata file or a warehouse directory, local or
-at s3://, gs://, abfss:// or hdfs://; or a catalog of .pyiceberg.yaml: prod:,
-prod:shop or prod:shop.orders.
+SOURCE says where your tables are:
 
-Exit status: 0 success, 1 failure, 2 bad usage or predicate, 75 worth retrying.`,
-		Example: `  icebergfs demo ./sales && mkdir mnt && icebergfs mount ./sales mnt
-  cat mnt/README.txt
-  ls 'mnt/where=id>4000000/'
-  icebergfs cat ./sales where=date=2026-08-25/plan.txt`,
+  ./sales                  a table's directory, or one of its metadata files
+  s3://lake/shop/orders    the same in S3; also gs://, abfss:// and hdfs://
+  ./warehouse              every table under a directory
+  prod:                    every table of the catalog "prod" in .pyiceberg.yaml
+  prod:shop.orders         one table of it
+
+PATH says what you want of a table. Most of these are not listed, but work when typed:
+
+  current/                       Parquet files of its rows, with deletes applied
+  tags/audited/                  the same at a tag; as-of/2026-08-20/ at a time
+  rows.csv  count.txt            its rows as text; how many there are
+  where.region.eq.eu/            a filter: only the files that can hold a match
+  where.region.eq.eu/rows.csv    exactly the matching rows
+  select.id,amount/parquet/      parts: exactly those rows and columns, as files
+  partitions/                    the files in Hive folders, as date=2026-08-25/
+  changes/latest/rows.csv        the rows that the last commit changed
+  README.txt                     every other name
+
+Exit status: 0 success, 1 failure, 2 bad usage or a bad filter, 75 worth retrying.`,
+		Example: `  icebergfs demo ./sales                # write a sample table
+  mkdir -p mnt && icebergfs mount ./sales mnt
+  ls mnt/current/
+  head mnt/where.region.eq.eu/select.id,amount/rows.csv
+  icebergfs unmount mnt`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -100,9 +125,15 @@ Exit status: 0 success, 1 failure, 2 bad usage or predicate, 75 worth retrying.`
 	root.SetVersionTemplate("icebergfs {{.Version}}\n")
 	flags := newTreeFlags(root.PersistentFlags())
 	root.AddCommand(
-		newMountCommand(flags), newUnmountCommand(), newServeCommand(flags),
-		newLsCommand(flags), newCatCommand(flags), newCpCommand(flags), newExplainCommand(flags), newCheckCommand(flags), newDemoCommand(),
+		newDemoCommand(), newMountCommand(flags), newUnmountCommand(), newServeCommand(flags),
+		newLsCommand(flags), newCatCommand(flags), newCpCommand(flags), newExplainCommand(flags), newCheckCommand(flags),
 	)
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(command *cobra.Command, args []string) {
+		// Every command accepts these flags, but only one that opens a source has a use for them.
+		root.PersistentFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = command != root && !strings.Contains(command.Use, "SOURCE") })
+		help(command, args)
+	})
 	return root
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -172,16 +173,31 @@ func TestTheManualsNameEveryCommandAndFlag(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		plain := strings.NewReplacer(`\-`, "-", `\fB`, "", `\fR`, "").Replace(string(text))
 		check := func(word string) {
-			if !strings.Contains(strings.ReplaceAll(string(text), `\-`, "-"), word) {
+			if !regexp.MustCompile(`[^\w-]` + word + `[^\w-]`).MatchString(plain) {
 				t.Errorf("%s does not mention %s", page, word)
 			}
 		}
-		for _, command := range newRootCommand().Commands() {
+		root := newRootCommand()
+		root.InitDefaultCompletionCmd()
+		for _, command := range root.Commands() {
 			check("icebergfs " + command.Name())
 			for _, set := range []*pflag.FlagSet{command.LocalFlags(), command.InheritedFlags()} {
-				set.VisitAll(func(flag *pflag.Flag) { check("--" + flag.Name) })
+				set.VisitAll(func(flag *pflag.Flag) {
+					if check("--" + flag.Name); flag.Shorthand != "" {
+						check("-" + flag.Shorthand)
+					}
+				})
 			}
+		}
+	}
+}
+
+func TestHelpShowsOnlyTheFlagsThatApply(t *testing.T) {
+	for command, want := range map[string]bool{"ls": true, "mount": true, "demo": false, "unmount": false} {
+		if help, _, _ := icebergfs(t, command, "--help"); strings.Contains(help, "--max-memory") != want {
+			t.Errorf("want --max-memory: %t\n%s", want, help)
 		}
 	}
 }

@@ -44,18 +44,27 @@ func newMountCommand(tree *treeFlags) *cobra.Command {
 	var options []string
 	command := &cobra.Command{
 		Use:   "mount SOURCE DIR",
-		Short: "Mount a table, a warehouse or a catalog",
-		Long: `Mount shows SOURCE in the empty directory DIR. It goes to the background once
-the source has loaded, or fails with the reason. DIR/README.txt of a table
-explains the layout, and DIR/.icebergfs/errors.log says why a path failed.
+		Short: "Show tables in a directory, for any program to read",
+		Long: `Shows the tables of SOURCE in the empty directory DIR, read-only. The command
+returns once they can be read, or fails with the reason. The mount stays in the
+background and follows new commits, until "icebergfs unmount DIR".
 
---path saves typing, and is no access control. A filter in it selects whole
-files, which may hold other rows too; rows.*, export.*, count.txt and parts such
-as parquet/ are exact. A reader also reaches the stored files, deleted rows
-included, in raw/.`,
-		Example: `  icebergfs mount ./sales /mnt/sales
-  icebergfs mount prod: /mnt/lake --cache /var/cache/icebergfs
-  icebergfs mount s3://lake/shop/orders /mnt/audited --path tags/audited`,
+Each table has a README.txt that lists what you can type. When a path fails, a
+program gets only an error code: "icebergfs explain DIR/PATH" gives the reason, and
+DIR/.icebergfs/errors.log has the latest failures.
+
+--path saves typing, and is no access control. A filter in it keeps whole files,
+which may hold other rows too, and raw/ still has the stored files with their
+deleted rows. To share only some rows, copy them out with "icebergfs cp".
+
+` + seeMainHelp,
+		Example: `  mkdir -p mnt && icebergfs mount ./sales mnt
+  ls mnt/partitions/
+  cat mnt/changes/latest/summary.txt
+  icebergfs unmount mnt
+
+  # Only the files of one tag, at the top of the mount
+  icebergfs mount ./sales mnt --path tags/audited`,
 		Args: argumentCount(2, 2),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := applyOptions(command.Flags(), options); err != nil {
@@ -66,12 +75,12 @@ included, in raw/.`,
 	}
 	set := command.Flags()
 	set.BoolVarP(&f.Foreground, "foreground", "f", false, "stay in the foreground, and unmount on Ctrl-C")
-	set.StringVar(&f.Path, "path", "", "mount the directory `PATH` of the tree, following its links once")
-	set.BoolVar(&f.AllowOther, "allow-other", false, "open the mount to every user, which lends them all your credentials")
-	set.DurationVar(&f.Refresh, "refresh", 10*time.Second, "look for new commits every `DURATION`")
-	set.StringVar(&f.LogFile, "log-file", "", "log to `FILE` instead of the journal or, with -f, standard error")
+	set.StringVar(&f.Path, "path", "", "show only the directory `PATH`; current or a branch\nthen stays at the commit that it has now")
+	set.BoolVar(&f.AllowOther, "allow-other", false, "let every user in, which lends them your credentials")
+	set.DurationVar(&f.Refresh, "refresh", 10*time.Second, "show a new commit within `DURATION`")
+	set.StringVar(&f.LogFile, "log-file", "", "log to `FILE`, and not to the journal or, with -f,\nto standard error")
 	set.StringVar(&f.MetricsAddress, "metrics-address", "", "serve Prometheus metrics at http://`HOST:PORT`/metrics")
-	set.StringArrayVarP(&options, "options", "o", nil, "flags as fstab writes them, in a `LIST`: allow_other,refresh=1m")
+	set.StringArrayVarP(&options, "options", "o", nil, "set flags from a `LIST`, as fstab writes them:\nallow_other,refresh=1m")
 	return command
 }
 
@@ -189,12 +198,14 @@ func newUnmountCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "unmount DIR",
 		Aliases: []string{"umount"},
-		Short:   "End a mount, or clear a dead one",
-		Example: "  icebergfs unmount /mnt/sales",
+		Short:   "End a mount",
+		Long: `Ends the mount in DIR, or clears one whose process has died. If programs are still
+using the mount, it fails and names them.`,
+		Example: `  icebergfs unmount mnt`,
 		Args:    argumentCount(1, 1),
 		RunE:    func(_ *cobra.Command, args []string) error { return mountpoint.Unmount(args[0], lazy) },
 	}
-	command.Flags().BoolVar(&lazy, "lazy", false, "free DIR now, and end the mount when its last user lets go")
+	command.Flags().BoolVar(&lazy, "lazy", false, "free DIR now, and end the mount once no program uses it")
 	return command
 }
 

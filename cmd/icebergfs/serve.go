@@ -41,16 +41,25 @@ func newServeCommand(tree *treeFlags) *cobra.Command {
 	f := &serveFlags{Tree: tree}
 	command := &cobra.Command{
 		Use:   "serve SOURCE",
-		Short: "Serve the tree as a read-only S3 bucket, with no mount",
-		Long: `Serve shows SOURCE as one S3 bucket, whose keys are the paths of a mount. It
-prints its address and the settings for clients, and runs until Ctrl-C.
+		Short: "Show tables as a read-only S3 bucket, with no mount",
+		Long: `Shows the tables of SOURCE as one read-only S3 bucket, for when you cannot mount or
+the reader is on another machine. What a mount has at DIR/PATH is at
+s3://iceberg/PATH. It prints settings to paste into the AWS CLI, DuckDB, Polars and
+pandas, and runs until Ctrl-C.
 
-Clients sign with the key in ` + keyIDVariable + ` and
-` + secretVariable + `, or in --key-file, or else with one that is made
-at the start. Whoever has it reads with your credentials.`,
+Clients need an access key, and whoever has it reads with your credentials. A new
+key is made and printed at each start. To keep one, set ` + keyIDVariable + `
+and ` + secretVariable + `, in the environment or in --key-file.
+
+At first only this machine can connect. For others, give --listen an address that
+they can reach, with --tls-cert and --tls-key.
+
+` + seeMainHelp,
 		Example: `  icebergfs serve ./sales
-  aws s3 sync --delete s3://iceberg/where.region.eq.eu/parquet/ eu/
-  icebergfs serve prod: --listen :9300 --tls-cert cert.pem --tls-key key.pem --key-file lake.key`,
+
+  # In another terminal, after pasting the two "export" lines that it printed
+  aws s3 cp s3://iceberg/where.region.eq.eu/count.txt -
+  aws s3 sync --delete s3://iceberg/where.date.eq.2026-08-25/parquet/ day/`,
 		Args: argumentCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
 			inherited, err := daemon.Inherit(f)
@@ -68,15 +77,15 @@ at the start. Whoever has it reads with your credentials.`,
 	set := command.Flags()
 	set.StringVar(&f.Listen, "listen", "127.0.0.1:9300", "listen on `HOST:PORT`; port 0 takes a free one")
 	set.StringVar(&f.Bucket, "bucket", "iceberg", "call the bucket `NAME`")
-	set.StringVar(&f.Path, "path", "", "serve the directory `PATH` of the tree, following its links once")
-	set.StringVar(&f.KeyFile, "key-file", "", "read the two variables of the key from `FILE`, as lines of NAME=VALUE")
-	set.BoolVar(&f.Anonymous, "anonymous", false, "let in whoever can reach the port, which lends them all your credentials")
-	set.StringVar(&f.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in `FILE`")
+	set.StringVar(&f.Path, "path", "", "serve only the directory `PATH`; current or a branch\nthen stays at the commit that it has now")
+	set.StringVar(&f.KeyFile, "key-file", "", "read the access key from `FILE`, which sets the two\nvariables above in lines of NAME=VALUE")
+	set.BoolVar(&f.Anonymous, "anonymous", false, "ask for no key, which lends your credentials to\nwhoever can reach the port")
+	set.StringVar(&f.TLSCert, "tls-cert", "", "serve HTTPS with the PEM certificate in `FILE`")
 	set.StringVar(&f.TLSKey, "tls-key", "", "read the certificate's private key from `FILE`")
-	set.BoolVar(&f.Cleartext, "cleartext", false, "serve plain HTTP on an address that is not loopback")
-	set.DurationVar(&f.Refresh, "refresh", 10*time.Second, "look for new commits every `DURATION`")
-	set.DurationVar(&f.Hold, "hold", time.Minute, "take requests up to `DURATION` apart for one read of a name that moves")
-	set.StringVar(&f.LogFile, "log-file", "", "log to `FILE` instead of standard error")
+	set.BoolVar(&f.Cleartext, "cleartext", false, "allow plain HTTP on an address that other machines\ncan reach")
+	set.DurationVar(&f.Refresh, "refresh", 10*time.Second, "show a new commit within `DURATION`")
+	set.DurationVar(&f.Hold, "hold", time.Minute, "let a client pause for `DURATION` within one file, and\nstill get the commit that it began with")
+	set.StringVar(&f.LogFile, "log-file", "", "log to `FILE`, and not to standard error")
 	set.StringVar(&f.MetricsAddress, "metrics-address", "", "serve Prometheus metrics at http://`HOST:PORT`/metrics")
 	return command
 }
