@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -85,16 +86,42 @@ func sourceHint(command *cobra.Command, args []string) string {
 
 // joinedPathHint is for a path written as part of the source, as it would be on a mount.
 func joinedPathHint(command *cobra.Command, args []string) string {
-	if len(args) != 1 || !strings.Contains(command.Use, "PATH") || exists(args[0]) {
+	name := command.Name()
+	if len(args) == 0 || !strings.Contains(command.Use, "SOURCE") {
 		return ""
+	} else if slices.Contains([]string{"ls", "cat", "cp"}, name) && !remoteSource.MatchString(args[0]) && isInMount(args[0]) {
+		return fmt.Sprintf("%s is in a mount, where plain %s reads it. `icebergfs %[2]s` takes the source that was mounted", args[0], name)
 	}
-	names := strings.Split(args[0], "/")
-	for i := 1; i < len(names); i++ {
-		if source := strings.Join(names[:i], "/"); source != "" && isTable(source) {
-			return "The source and the path are two arguments: " + commandLine(command.Name(), source, strings.Join(names[i:], "/"))
-		}
+	source, inside := splitSource(args[0])
+	switch {
+	case inside == "":
+		return ""
+	case name == "serve":
+		return subtreeHint(name, args[0])
+	case name == "cp" && len(args) == 2, len(args) == 1 && strings.Contains(command.Use, "PATH"):
+		return "The source and the path are two arguments: " + commandLine(append([]string{name, source, inside}, args[1:]...)...)
 	}
 	return ""
+}
+
+// subtreeHint is joinedPathHint for a command that takes --path.
+func subtreeHint(name, joined string, others ...string) string {
+	source, inside := splitSource(joined)
+	if inside == "" {
+		return ""
+	}
+	return "A path inside the table goes in --path: " + commandLine(slices.Concat([]string{name, source}, others, []string{"--path", inside})...)
+}
+
+// splitSource parts a path that does not exist into a local table and the rest, if it begins with one.
+func splitSource(joined string) (source, inside string) {
+	names := strings.Split(joined, "/")
+	for i := 1; i < len(names) && !exists(joined); i++ {
+		if source = strings.Join(names[:i], "/"); source != "" && isTable(source) {
+			return source, strings.Join(names[i:], "/")
+		}
+	}
+	return joined, ""
 }
 
 // redirectionHint is for where=id>4 without quotes, of which only where=id arrives.

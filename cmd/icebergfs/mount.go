@@ -130,7 +130,7 @@ func (f *mountFlags) serve(ctx context.Context, source, dir string) error {
 	}
 	t, err := f.Tree.open(ctx, source, snapshotview.Options{Confined: f.AllowOther, Refresh: f.Refresh, Logger: log.Logger})
 	if err != nil {
-		return err
+		return withHint(err, subtreeHint("mount", source, dir))
 	}
 	server, err := f.attach(ctx, t, source, dir, log.Logger)
 	if err != nil {
@@ -220,6 +220,11 @@ func tryMount() error {
 		return withHint(err, mountpoint.Remedy(dir, false))
 	}
 	return server.Unmount()
+}
+
+func isInMount(path string) bool {
+	mount, _, _ := mountpoint.Find(path) // where mounts cannot be listed, no hint is given
+	return mount != nil
 }
 
 // askMount explains a path that lies in a mount, and reports whether it does.

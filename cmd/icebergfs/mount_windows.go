@@ -17,4 +17,6 @@ func tryMount() error {
 	return fault.Unsupported("Windows has no FUSE; `icebergfs serve` shows the same tree as an S3 bucket")
 }
 
+func isInMount(string) bool { return false }
+
 func askMount(string) (funnel string, mounted bool, err error) { return "", false, nil }

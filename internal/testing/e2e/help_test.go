@@ -77,3 +77,13 @@ func runExamples(t *testing.T, sales, examples string) {
 		}
 	}
 }
+
+func TestAMountGivenAsASourceIsRecognised(t *testing.T) {
+	t.Parallel()
+	m := mounttest.Mount(t, filepath.Join(servertest.Root(t), "testdata/spark/warehouse/db/sales"))
+	for _, args := range [][]string{{"cat", m.Path("count.txt")}, {"cat", m.Dir, "count.txt"}, {"ls", m.Path("current")}, {"cp", m.Path("current"), t.TempDir()}} {
+		if got := mounttest.Run(t, args...); got.Status == 0 || !strings.Contains(got.Stderr, "plain "+args[0]) {
+			t.Errorf("%q: got %+v", args, got)
+		}
+	}
+}
