@@ -11,9 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/catalog"
 	"icebergfs/internal/storage"
 )
@@ -53,22 +52,13 @@ func (c *Catalog) List(ctx context.Context, namespace catalog.Name) ([]catalog.E
 	}
 	children = slices.DeleteFunc(children, func(child storage.Entry) bool { return !isMember(child) })
 
-	entries := make([]catalog.Entry, len(children))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelProbes)
-	for i, child := range children {
-		entries[i].Name = child.Name
-		if _, entries[i].IsTable = c.tables.Load(join(dir, child.Name)); !entries[i].IsTable {
-			group.Go(func() (err error) {
-				entries[i].IsTable, err = c.classify(ctx, join(dir, child.Name))
-				return err
-			})
+	return parallel.Map(ctx, len(children), parallelProbes, func(ctx context.Context, i int) (entry catalog.Entry, err error) {
+		entry.Name = children[i].Name
+		if _, entry.IsTable = c.tables.Load(join(dir, entry.Name)); !entry.IsTable {
+			entry.IsTable, err = c.classify(ctx, join(dir, entry.Name))
 		}
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return entries, nil
+		return entry, err
+	})
 }
 
 // Find tells a table's directory from any other.

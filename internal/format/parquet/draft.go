@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/column"
 )
@@ -49,18 +47,11 @@ type Change struct {
 
 // NewDraft starts a file. For each row group, live returns the rows that remain. Its calls run side by side.
 func (s *Splice) NewDraft(ctx context.Context, live func(ctx context.Context, group int) ([]column.Range, error)) (*Draft, error) {
-	kept := make([]*LiveRows, len(s.file.groups))
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(parallelGroups)
-	for group, g := range s.file.groups {
-		workers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			ranges, err := live(ctx, group)
-			kept[group] = newLiveRows(ranges, g.Rows)
-			return err
-		})
-	}
-	if err := workers.Wait(); err != nil {
+	kept, err := parallel.Map(ctx, len(s.file.groups), parallelGroups, func(ctx context.Context, group int) (*LiveRows, error) {
+		ranges, err := live(ctx, group)
+		return newLiveRows(ranges, s.file.groups[group].Rows), err
+	})
+	if err != nil {
 		return nil, err
 	}
 	d, paths := &Draft{splice: s}, leafPaths(nil, s.columns, nil)

@@ -13,9 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/vfs"
 )
 
@@ -181,22 +180,16 @@ func export(ctx context.Context, dir vfs.Dir, name string) (*vfs.Export, error) 
 }
 
 func copyAll(ctx context.Context, to *os.Root, log *ledger, items []item, progress *Progress) error {
-	workers, working := errgroup.WithContext(ctx)
-	workers.SetLimit(max(2*runtime.GOMAXPROCS(0), 8)) // some of them wait for storage
-	for _, it := range items {
-		if working.Err() != nil {
-			break
+	workers := max(2*runtime.GOMAXPROCS(0), 8) // some of them wait for storage
+	err := parallel.Each(ctx, len(items), workers, func(ctx context.Context, i int) error {
+		it := items[i]
+		file, err := export(ctx, it.dir, path.Base(it.path))
+		if err != nil {
+			return err
 		}
-		workers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			file, err := export(working, it.dir, path.Base(it.path))
-			if err != nil {
-				return err
-			}
-			return write(working, to, path.Join(stateDir, temporaryName()), it.path, file, progress, log)
-		})
-	}
-	return cmp.Or(workers.Wait(), ctx.Err())
+		return write(ctx, to, path.Join(stateDir, temporaryName()), it.path, file, progress, log)
+	})
+	return cmp.Or(err, ctx.Err())
 }
 
 // remove deletes files, and the folders that they leave empty.

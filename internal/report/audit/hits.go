@@ -11,9 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
@@ -66,17 +64,10 @@ func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table)
 	out, refs := bufio.NewWriter(w), slices.Sorted(maps.Keys(state.Refs))
 	_, _ = out.WriteString("uri\tcontent\trows_stored\trows_current\tsnapshots\trefs\n") // Flush returns the first error
 	for start, all := 0, p.Len()+len(inventory.Suspects); start < all; start += searchBatch {
-		hits := make([]hit, min(searchBatch, all-start))
-		searches, ctx := errgroup.WithContext(ctx)
-		searches.SetLimit(searchesInFlight)
-		for i := range hits {
-			searches.Go(func() (err error) {
-				defer fault.Recover(&err)
-				hits[i], err = search(ctx, start+i)
-				return err
-			})
-		}
-		if err := searches.Wait(); err != nil {
+		hits, err := parallel.Map(ctx, min(searchBatch, all-start), searchesInFlight, func(ctx context.Context, i int) (hit, error) {
+			return search(ctx, start+i)
+		})
+		if err != nil {
 			return err
 		}
 		for _, h := range slices.DeleteFunc(hits, func(h hit) bool { return h.content == "" }) {

@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/errgroup"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 )
@@ -110,7 +110,7 @@ func Deleted(ctx context.Context, table *scan.Table, file *scan.File, data colum
 	}
 	defer s.Close()
 	groups := data.Groups()
-	return inParallel(ctx, len(groups), func(ctx context.Context, i int) ([]column.Range, error) {
+	return parallel.Map(ctx, len(groups), parallelLoads, func(ctx context.Context, i int) ([]column.Range, error) {
 		all := column.AppendRange(nil, column.Range{End: groups[i].Rows})
 		live, err := s.Live(ctx, data, i, all)
 		return column.Subtract(all, live), err
@@ -130,21 +130,4 @@ func within(positions *roaring64.Bitmap, firstRow int64, span column.Range) (row
 		rows = column.AppendRange(rows, column.Range{Start: row, End: row + 1})
 	}
 	return rows
-}
-
-// inParallel returns work's result for each index below n.
-func inParallel[T any](ctx context.Context, n int, work func(ctx context.Context, i int) (T, error)) ([]T, error) {
-	results := make([]T, n)
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(parallelLoads)
-	for i := range n {
-		workers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			if err = ctx.Err(); err == nil {
-				results[i], err = work(ctx, i)
-			}
-			return err
-		})
-	}
-	return results, workers.Wait()
 }

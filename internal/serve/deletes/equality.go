@@ -7,6 +7,7 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
@@ -34,7 +35,7 @@ func (s *Set) loadEquality(ctx context.Context, table *scan.Table, file *scan.Fi
 			return nil, err
 		}
 		bundles := bundle(files)
-		test.sets, err = inParallel(ctx, len(bundles), func(ctx context.Context, i int) (*keySet, error) {
+		test.sets, err = parallel.Map(ctx, len(bundles), parallelLoads, func(ctx context.Context, i int) (*keySet, error) {
 			return s.loadKeys(ctx, table, key, bundles[i])
 		})
 		if err != nil {
@@ -173,7 +174,7 @@ func (s *Set) loadKeys(ctx context.Context, table *scan.Table, k *key, files []*
 func (k *key) merge(ctx context.Context, table *scan.Table, files []*scan.Delete, room memo.Lease) (*keySet, error) {
 	var parts Set
 	defer parts.Close()
-	sets, err := inParallel(ctx, len(files), func(ctx context.Context, i int) (*keySet, error) {
+	sets, err := parallel.Map(ctx, len(files), parallelLoads, func(ctx context.Context, i int) (*keySet, error) {
 		return parts.loadKeys(ctx, table, k, files[i:i+1])
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
@@ -29,7 +30,7 @@ var positionMapping = []schema.MappedField{
 
 // loadPositions returns the positions that the files and vectors delete from the data file at path.
 func (s *Set) loadPositions(ctx context.Context, table *scan.Table, path string, files []*scan.Delete) (*roaring64.Bitmap, error) {
-	each, err := inParallel(ctx, len(files), func(ctx context.Context, i int) (*roaring64.Bitmap, error) {
+	each, err := parallel.Map(ctx, len(files), parallelLoads, func(ctx context.Context, i int) (*roaring64.Bitmap, error) {
 		d := files[i]
 		decoded, err := hold(ctx, s, table, memo.KeyOf("position deletes", table.Key, d), d.Path, func(ctx context.Context, room memo.Lease) (*positionFile, error) {
 			if d.Kind == scan.DeletionVector {

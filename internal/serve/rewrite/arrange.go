@@ -7,10 +7,8 @@ import (
 	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
-	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/metrics"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/parquet"
 )
 
@@ -178,18 +176,8 @@ func (a *arranger) deferChange(ctx context.Context, i int) error {
 
 // inParallel works on changes in the order of the file, so that reads of storage follow one another.
 func (a *arranger) inParallel(ctx context.Context, changes []int, work func(context.Context, int) error) error {
-	workers, ctx := errgroup.WithContext(ctx)
-	workers.SetLimit(a.workers())
-	for _, i := range slices.Sorted(slices.Values(changes)) {
-		workers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return work(ctx, i)
-		})
-	}
-	return workers.Wait()
+	changes = slices.Sorted(slices.Values(changes))
+	return parallel.Each(ctx, len(changes), a.workers(), func(ctx context.Context, i int) error { return work(ctx, changes[i]) })
 }
 
 func (b *builder) workers() int {

@@ -1,0 +1,46 @@
+// Package parallel runs a loop on several goroutines.
+package parallel
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"icebergfs/internal/base/fault"
+)
+
+// Each calls work for every index below n, at most limit at once, and begins them
+// in order. The first error, or panic, cancels the rest and is returned.
+func Each(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range min(n, max(limit, 1)) {
+		workers.Go(func() (err error) {
+			defer fault.Recover(&err)
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= n {
+					return nil
+				}
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := work(ctx, i); err != nil {
+					return err
+				}
+			}
+		})
+	}
+	return workers.Wait()
+}
+
+// Map is Each for work that has a result. The results are in the order of their indexes.
+func Map[T any](ctx context.Context, n, limit int, work func(ctx context.Context, i int) (T, error)) ([]T, error) {
+	results := make([]T, n)
+	err := Each(ctx, n, limit, func(ctx context.Context, i int) (err error) {
+		results[i], err = work(ctx, i)
+		return err
+	})
+	return results, err
+}
