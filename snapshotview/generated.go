@@ -57,5 +57,5 @@ func (f generatedFile) Open(ctx context.Context) (storage.File, error) {
 		}
 		return f.write(ctx, w, plan)
 	})
-	return contents{blob, blob}, err
+	return storage.BlobFile(blob), err
 }

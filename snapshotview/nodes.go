@@ -84,7 +84,7 @@ func (f liveFile) Attr(ctx context.Context) (vfs.Attr, error) {
 
 func (f liveFile) Open(ctx context.Context) (storage.File, error) {
 	text, _, err := f(ctx)
-	return contents{bytes.NewReader(text), io.NopCloser(nil)}, err
+	return storage.BytesFile(text), err
 }
 
 func fixedText(text string, modified time.Time) liveFile {
@@ -116,19 +116,4 @@ func measure(ctx context.Context, cache memo.Cache, key memo.Key, open func(cont
 		}
 		return file.Size(), 0, file.Close()
 	})
-}
-
-// contents is an open file whose bytes are at hand.
-type contents struct {
-	bytes interface {
-		io.ReaderAt
-		Size() int64
-	}
-	io.Closer
-}
-
-func (c contents) Size() int64 { return c.bytes.Size() }
-
-func (c contents) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
-	return c.bytes.ReadAt(p, offset)
 }

@@ -136,7 +136,7 @@ func (p *part) open(ctx context.Context, table *scan.Table) (storage.File, error
 		return rewrite.OpenExact(ctx, table, p.file, p.view.fileColumns())
 	}
 	blob, err := table.Cache.Build(ctx, p.key, func(ctx context.Context, w io.Writer) error { return p.writeRows(ctx, w, table) })
-	return contents{blob, blob}, err
+	return storage.BlobFile(blob), err
 }
 
 // copiesPages reports whether the part is its stored file less some columns and its deleted rows.

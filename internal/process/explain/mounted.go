@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -113,13 +112,5 @@ func (a answer) Open(ctx context.Context) (storage.File, error) {
 		r.Error = err.Error()
 	}
 	text, err := json.Marshal(r)
-	return inMemory{bytes.NewReader(text)}, err
-}
-
-type inMemory struct{ *bytes.Reader }
-
-func (inMemory) Close() error { return nil }
-
-func (m inMemory) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
-	return m.Reader.ReadAt(p, offset)
+	return storage.BytesFile(text), err
 }

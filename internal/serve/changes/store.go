@@ -70,13 +70,7 @@ func (s *nettedStore) Open(ctx context.Context, path string) (storage.File, erro
 	case err != nil:
 		return nil, err
 	case blob != nil:
-		return blobFile{blob}, nil
+		return storage.BlobFile(blob), nil
 	}
 	return s.Store.Open(ctx, path)
-}
-
-type blobFile struct{ memo.Blob }
-
-func (f blobFile) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
-	return f.Blob.ReadAt(p, offset)
 }

@@ -2,7 +2,6 @@
 package vfstest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -66,15 +65,7 @@ func (f File) Attr(context.Context) (vfs.Attr, error) {
 
 // Open implements vfs.File.
 func (f File) Open(context.Context) (storage.File, error) {
-	return contents{bytes.NewReader([]byte(f))}, nil
-}
-
-type contents struct{ *bytes.Reader }
-
-func (c contents) Close() error { return nil }
-
-func (c contents) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
-	return c.Reader.ReadAt(p, offset)
+	return storage.BytesFile([]byte(f)), nil
 }
 
 // A Stream gives Text and then fails with Err, or ends if that is nil.
