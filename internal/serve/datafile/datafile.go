@@ -48,9 +48,14 @@ func open(ctx context.Context, table *scan.Table, path string, format scan.Forma
 		return nil, err
 	}
 	if paged, ok := f.File.(*parquet.File); ok {
-		paged.UseCache(table.Cache, memo.KeyOf("file", table.Key, path))
+		UseCache(paged, table, path)
 	}
 	return f, nil
+}
+
+// UseCache gives a Parquet file the table's cache, under the one key that lets all its readers share large pages.
+func UseCache(file *parquet.File, table *scan.Table, path string) {
+	file.UseCache(table.Cache, memo.KeyOf("file", table.Key, path))
 }
 
 func decode(ctx context.Context, stored storage.File, path string, format scan.Format) (_ column.File, err error) {

@@ -124,7 +124,7 @@ func FuzzVector(f *testing.F) {
 	f.Add([]byte("\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00:0\x00\x00\x01\x00\x00\x00\x00\x00\x01\x00\x10\x00\x00\x00\x01\x00\x02\x00"))
 	f.Add([]byte("\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00;0\x00\x00\x01\x00\x00\x09\x00\x01\x00\x00\x00\x09\x00"))
 	f.Fuzz(func(t *testing.T, bitmap []byte) {
-		body := append([]byte(vectorMagic), bitmap...)
+		body := append([]byte(VectorMagic), bitmap...)
 		blob := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
 		positions, err := decodeVector(binary.BigEndian.AppendUint32(blob, crc32.ChecksumIEEE(body)))
 		if err != nil {

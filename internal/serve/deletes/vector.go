@@ -16,12 +16,13 @@ import (
 	"icebergfs/internal/storage"
 )
 
-// A deletion vector is a big-endian length, the magic, a bitmap in Roaring's
-// portable 64-bit form, and a big-endian CRC-32. The length and the checksum
-// cover the magic and the bitmap.
+// VectorMagic marks a deletion vector. One is a big-endian length, the magic, a bitmap
+// in Roaring's portable 64-bit form, and a big-endian CRC-32. The length and the
+// checksum cover the magic and the bitmap.
+const VectorMagic = "\xD1\xD3\x39\x64"
+
 const (
-	vectorMagic    = "\xD1\xD3\x39\x64"
-	vectorOverhead = 4 + len(vectorMagic) + crc32.Size
+	vectorOverhead = 4 + len(VectorMagic) + crc32.Size
 	maxVectorSize  = 256 << 20
 )
 
@@ -65,7 +66,7 @@ func decodeVector(blob []byte) (*roaring64.Bitmap, error) {
 		return nil, errors.New("it is too short to be one")
 	}
 	body, checksum := blob[4:len(blob)-crc32.Size], blob[len(blob)-crc32.Size:]
-	bitmap, hasMagic := bytes.CutPrefix(body, []byte(vectorMagic))
+	bitmap, hasMagic := bytes.CutPrefix(body, []byte(VectorMagic))
 	switch {
 	case !hasMagic:
 		return nil, errors.New("it does not begin with the magic number")

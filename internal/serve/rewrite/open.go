@@ -13,6 +13,7 @@ import (
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
+	"icebergfs/internal/serve/deletes"
 	"icebergfs/internal/storage"
 )
 
@@ -73,9 +74,14 @@ var signatures = map[scan.Format][]string{
 	scan.Puffin:  {"PFA1"},
 }
 
-// vectorMagic follows the length of a deletion vector. Some writers give
-// vectors no Puffin wrapper, and Delta Lake puts a version byte first.
-const vectorMagic = "\xd1\xd3\x39\x64"
+// beginsAs reports whether the first bytes of a file are those of that format.
+func beginsAs(format scan.Format, head string) bool {
+	// Some writers give vectors no Puffin wrapper. The magic then follows their length, and in Delta Lake a version byte too.
+	if format == scan.Puffin && strings.Index(head, deletes.VectorMagic) >= 4 {
+		return true
+	}
+	return slices.ContainsFunc(signatures[format], func(s string) bool { return strings.HasPrefix(head, s) })
+}
 
 // OpenRaw returns a file as stored.
 func OpenRaw(ctx context.Context, table *scan.Table, path string, format scan.Format) (storage.File, error) {
@@ -98,13 +104,10 @@ func openStored(ctx context.Context, table *scan.Table, path string, format scan
 	}
 	var buffer [9]byte
 	n, err := stored.ReadAt(ctx, buffer[:], 0)
-	head := string(buffer[:n])
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-	case slices.ContainsFunc(signatures[format], func(s string) bool { return strings.HasPrefix(head, s) }),
-		format == scan.Puffin && strings.Index(head, vectorMagic) >= 4:
-		return stored, nil
-	default:
+	if err == nil || errors.Is(err, io.EOF) {
+		if beginsAs(format, string(buffer[:n])) {
+			return stored, nil
+		}
 		err = fault.Corrupt("%s is not a %s file: it does not begin with %q", path, format, signatures[format][0])
 	}
 	stored.Close()

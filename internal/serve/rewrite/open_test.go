@@ -17,6 +17,7 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
+	"icebergfs/internal/serve/deletes"
 	"icebergfs/internal/storage"
 )
 
@@ -332,7 +333,7 @@ func TestOpenRawChecksHowAFileBegins(t *testing.T) {
 	table, path := newTable(t, orderColumns), filepath.Join(t.TempDir(), "file")
 	heads := map[string]scan.Format{
 		"PAR1": scan.Parquet, "ORC": scan.ORC, "Obj\x01": scan.Avro, "PFA1": scan.Puffin,
-		"\x00\x00\x00\x22" + vectorMagic: scan.Puffin, "\x01\x00\x00\x00\x22" + vectorMagic: scan.Puffin, "secret": "", "": "",
+		"\x00\x00\x00\x22" + deletes.VectorMagic: scan.Puffin, "\x01\x00\x00\x00\x22" + deletes.VectorMagic: scan.Puffin, "secret": "", "": "",
 	}
 	for head, own := range heads {
 		check(t, os.WriteFile(path, []byte(head), 0o600))

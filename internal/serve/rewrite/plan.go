@@ -9,6 +9,7 @@ import (
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
+	"icebergfs/internal/serve/datafile"
 	"icebergfs/internal/serve/deletes"
 	"icebergfs/internal/serve/evolve"
 )
@@ -77,7 +78,7 @@ func (r request) newPlan(ctx context.Context, stored *sharedFile, room int64) (_
 	if err := file.CheckRows(data.Rows(), opened.Size()); err != nil {
 		return nil, 0, err
 	}
-	data.UseCache(table.Cache, memo.KeyOf("file", table.Key, file.Path))
+	datafile.UseCache(data, table, file.Path)
 	p, expectsEncoding := &plan{path: file.Path}, predict(table, file).pages
 	// That a column is required where it could be optional is not worth outgrowing a size for.
 	splice, err := r.match(p, data, !expectsEncoding)
