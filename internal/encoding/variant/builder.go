@@ -8,11 +8,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-
-	"icebergfs/internal/base/fault"
 )
-
-var errShort = errors.New("a variant is malformed: a length or an offset runs past its end")
 
 // A Builder writes variants one after another, and keeps its memory between
 // them. A container's members are written first, and its header is put before
@@ -44,26 +40,19 @@ func (b *Builder) Start(metadata, dst []byte) error {
 		return nil // as in most rows
 	}
 	b.metadata, b.names, b.ids = b.metadata[:0], b.names[:0], map[string]int{}
-	r := reader{rest: metadata}
-	header := r.number(1)
-	if version := header & 0x0f; version != 1 && !r.short {
-		return fault.Unsupported("a variant has version %d of the encoding; only 1 can be read", version)
+	names, err := ParseNames(metadata)
+	if err != nil {
+		return err
 	}
-	width := header>>6 + 1
-	count := r.number(width)
-	offsets := reader{rest: r.take((count + 1) * width)}
-	if r.short {
-		return errShort
-	}
-	all, start := string(r.rest), offsets.number(width)
-	for id := range count {
-		end := offsets.number(width)
-		if end < start || end > len(all) {
-			return errShort
+	for id := range names.count {
+		name, err := names.Name(id)
+		if err != nil {
+			return err
 		}
-		b.names, b.ids[all[start:end]], start = append(b.names, all[start:end]), id, end
+		b.names = append(b.names, string(name))
+		b.ids[b.names[id]] = id
 	}
-	b.metadata, b.stored = append(b.metadata, metadata...), count
+	b.metadata, b.stored = append(b.metadata, metadata...), names.count
 	return nil
 }
 
@@ -88,9 +77,12 @@ func (b *Builder) Len() int { return len(b.out) }
 
 // Encoded writes a value that is already encoded under the same metadata.
 func (b *Builder) Encoded(value []byte) error {
-	size, err := sizeOf(value)
-	b.out = append(b.out, value[:size]...)
-	return err
+	var v Value
+	if err := v.Parse(value); err != nil {
+		return err
+	}
+	b.out = append(b.out, value[:v.size]...)
+	return nil
 }
 
 // Open begins an object or an array.
@@ -111,28 +103,27 @@ func (b *Builder) Field(name string) {
 
 // FieldsOf gives the innermost object all the fields of an encoded one. It fails on one that is stored elsewhere too.
 func (b *Builder) FieldsOf(object []byte, isShredded func(name string) bool) error {
-	if len(object) == 0 || object[0]&3 != BasicObject {
+	var v Value
+	if err := v.Parse(object); err != nil {
+		return err
+	} else if v.Type != Object {
 		return errors.New("a variant has shredded fields, and a value beside them that is no object")
 	}
-	c, err := parseContainer(object)
-	if err != nil {
-		return err
-	}
-	for range c.count {
-		id, offset := c.ids.number(c.idWidth), c.offsets.number(c.offsetWidth)
-		if id >= b.stored || offset >= len(c.values) {
+	for i := range v.Len() {
+		id, offset := v.ID(i), v.offsets.at(i)
+		if id >= b.stored || offset >= len(v.body) {
 			return errShort
 		} else if isShredded(b.names[id]) {
 			return fmt.Errorf("a variant's field %q is shredded, and is in its value as well", b.names[id])
 		}
 		b.members = append(b.members, member{id, len(b.out) + offset})
 	}
-	b.out = append(b.out, c.values...)
+	b.out = append(b.out, v.body...)
 	return nil
 }
 
 // CloseArray ends the innermost container.
-func (b *Builder) CloseArray(c Container) { b.close(c, BasicArray, 0) }
+func (b *Builder) CloseArray(c Container) { b.close(c, basicArray, 0) }
 
 // CloseObject ends the innermost container. Its fields may have come in any order.
 func (b *Builder) CloseObject(c Container) error {
@@ -144,7 +135,7 @@ func (b *Builder) CloseObject(c Container) error {
 		}
 		highest = max(highest, field.id)
 	}
-	b.close(c, BasicObject, widthOf(highest))
+	b.close(c, basicObject, widthOf(highest))
 	return nil
 }
 
@@ -155,7 +146,7 @@ func (b *Builder) close(c Container, basic, idWidth int) {
 	if len(members) > math.MaxUint8 {
 		countWidth, flags = 4, 1
 	}
-	if basic == BasicObject {
+	if basic == basicObject {
 		flags = flags<<2 | (idWidth - 1)
 	}
 	header := appendNumber(b.header[:0], uint64(flags<<4|(offsetWidth-1)<<2|basic), 1)

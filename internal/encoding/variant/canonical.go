@@ -1,19 +1,11 @@
 package variant
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/binary"
-	"errors"
 	"slices"
-	"strings"
 
 	"icebergfs/internal/schema"
-)
-
-// The offsets in a variant may overlap, so a few bytes can stand for a vast value.
-const (
-	MaxDepth  = 1000
-	MaxGrowth = 1000 // bytes written for each byte of the variant
 )
 
 // noNames is the metadata of a variant with no object in it.
@@ -22,15 +14,17 @@ var noNames = []byte{1, 0, 0}
 // A Canonizer writes variants again so that equal values have equal bytes, however
 // their writers ordered the names, sized the numbers or shredded them. It keeps its memory between them.
 type Canonizer struct {
-	in, out Builder // in only reads metadata
-	buffer  []byte
-	limit   int
+	names  Names
+	out    Builder
+	buffer []byte
+	limit  int
 }
 
 // Canonical returns a variant in that form. The result is valid until the next call.
 func (c *Canonizer) Canonical(metadata, value []byte) (newMetadata, newValue []byte, err error) {
 	c.limit = MaxGrowth * len(value)
-	if err := cmp.Or(c.in.Start(metadata, nil), c.out.Start(noNames, c.buffer[:0])); err != nil {
+	c.names, err = ParseNames(metadata)
+	if err := cmp.Or(err, c.out.Start(noNames, c.buffer[:0])); err != nil {
 		return nil, nil, err
 	}
 	err = c.value(value, 0)
@@ -38,69 +32,58 @@ func (c *Canonizer) Canonical(metadata, value []byte) (newMetadata, newValue []b
 	return newMetadata, c.buffer, err
 }
 
-func (c *Canonizer) value(value []byte, depth int) error {
-	size, err := sizeOf(value)
-	switch {
-	case err != nil:
+func (c *Canonizer) value(encoded []byte, depth int) error {
+	var v Value
+	if err := v.Parse(encoded); err != nil {
 		return err
-	case depth > MaxDepth || c.out.Len() > c.limit:
-		return errors.New("a variant is nested too deeply, or is too large")
-	case value[0]&3 == BasicObject || value[0]&3 == BasicArray:
-		return c.container(value, depth)
-	case value[0]&3 == BasicShortString:
-		return c.out.Encoded(value)
+	} else if depth > MaxDepth || c.out.Len() > c.limit {
+		return ErrTooLarge
 	}
-	switch t, body := Type(value[0]>>2), value[1:size]; t {
+	switch v.Type {
+	case Object:
+		return c.object(&v, depth)
+	case Array:
+		return c.array(&v, depth)
 	case Int8, Int16, Int32, Int64:
-		return c.out.Primitive(Int64, 0, schema.Value{Int: signed(body)})
+		return c.out.Primitive(Int64, 0, schema.Value{Int: v.Int()})
 	case Decimal4, Decimal8:
-		return c.out.Primitive(Decimal16, int(body[0]), schema.Value{Decimal: schema.Int128From64(signed(body[1:]))})
+		unscaled, scale := v.Decimal()
+		return c.out.Primitive(Decimal16, scale, schema.Value{Decimal: unscaled})
 	case String:
-		return c.out.Primitive(String, 0, schema.Value{Bytes: body[4:]})
+		return c.out.Primitive(String, 0, schema.Value{Bytes: v.Bytes()})
 	}
-	return c.out.Encoded(value)
+	return c.out.Encoded(encoded)
 }
 
-func signed(littleEndian []byte) int64 {
-	var word [8]byte
-	copy(word[8-len(littleEndian):], littleEndian)
-	return int64(binary.LittleEndian.Uint64(word[:])) >> (64 - 8*len(littleEndian))
-}
-
-func (c *Canonizer) container(value []byte, depth int) error {
-	encoded, err := parseContainer(value)
-	if err != nil {
-		return err
-	}
-	type child struct {
-		name   string
-		offset int
-	}
-	isObject, children := value[0]&3 == BasicObject, make([]child, encoded.count)
-	for i := range children {
-		id, offset := encoded.ids.number(encoded.idWidth), encoded.offsets.number(encoded.offsetWidth)
-		if offset >= len(encoded.values) || isObject && id >= len(c.in.names) {
-			return errShort
-		}
-		if children[i].offset = offset; isObject {
-			children[i].name = c.in.names[id]
-		}
-	}
-	slices.SortStableFunc(children, func(a, b child) int { return strings.Compare(a.name, b.name) })
+func (c *Canonizer) array(v *Value, depth int) error {
 	opened := c.out.Open()
-	for _, child := range children {
-		if isObject {
-			c.out.Field(child.name)
-		} else {
-			c.out.Element()
-		}
-		if err := c.value(encoded.values[child.offset:], depth+1); err != nil {
+	for i := range v.Len() {
+		c.out.Element()
+		if err := c.value(v.Member(i), depth+1); err != nil {
 			return err
 		}
 	}
-	if isObject {
-		return c.out.CloseObject(opened)
-	}
 	c.out.CloseArray(opened)
 	return nil
+}
+
+// object goes in order of name, since a name gets its id when it is first written.
+func (c *Canonizer) object(v *Value, depth int) (err error) {
+	type field struct{ name, value []byte }
+	fields := make([]field, v.Len())
+	for i := range fields {
+		fields[i].value = v.Member(i)
+		if fields[i].name, err = c.names.Name(v.ID(i)); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(fields, func(a, b field) int { return bytes.Compare(a.name, b.name) })
+	opened := c.out.Open()
+	for _, f := range fields {
+		c.out.Field(string(f.name))
+		if err := c.value(f.value, depth+1); err != nil {
+			return err
+		}
+	}
+	return c.out.CloseObject(opened)
 }

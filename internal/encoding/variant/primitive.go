@@ -1,4 +1,4 @@
-// Package variant builds values in Parquet's variant encoding, which
+// Package variant reads and builds values in Parquet's variant encoding, which
 // VariantEncoding.md in the format's specification describes.
 package variant
 
@@ -12,15 +12,15 @@ import (
 
 // The basic types, which are the low two bits of a value's first byte.
 const (
-	BasicPrimitive = iota
-	BasicShortString
-	BasicObject
-	BasicArray
+	basicPrimitive = iota
+	basicShortString
+	basicObject
+	basicArray
 )
 
 const maxShortString = 63
 
-// A Type is a type of primitive, by its number in the encoding.
+// A Type is a type of value. That of a primitive is its number in the encoding.
 type Type uint8
 
 // The types.
@@ -46,6 +46,9 @@ const (
 	TimestampTZNanos
 	TimestampNanos
 	UUID
+
+	Object
+	Array
 )
 
 // widths has the bytes that follow the first, for each type of a fixed size.
@@ -61,10 +64,10 @@ func (b *Builder) Primitive(t Type, scale int, v schema.Value) error {
 	case t == True && v.Int == 0:
 		t = False
 	case t == String && len(v.Bytes) <= maxShortString:
-		b.out = append(append(b.out, byte(len(v.Bytes))<<2|BasicShortString), v.Bytes...)
+		b.out = append(append(b.out, byte(len(v.Bytes))<<2|basicShortString), v.Bytes...)
 		return nil
 	}
-	b.out = append(b.out, byte(t)<<2) // above BasicPrimitive, which is 0
+	b.out = append(b.out, byte(t)<<2) // above basicPrimitive, which is 0
 	switch t {
 	case Null, True, False:
 	case Float:

@@ -1,11 +1,8 @@
 package text
 
 import (
-	"encoding/binary"
 	"encoding/hex"
-	"math"
 
-	"icebergfs/internal/base/fault"
 	"icebergfs/internal/encoding/variant"
 	"icebergfs/internal/schema"
 )
@@ -13,135 +10,77 @@ import (
 // maxVariantText bounds the JSON of one variant, however large the variant is.
 const maxVariantText = 1 << 30
 
-// A variantWriter writes one variant as JSON. After an error it reads only zeros.
+// A variantWriter writes one variant as JSON.
 type variantWriter struct {
+	names variant.Names
 	out   []byte
 	limit int
-	err   error
-
-	names     []byte // the metadata's dictionary
-	nameEnds  []byte
-	nameCount int
-	nameWidth int
 }
 
 func appendVariant(dst, metadata, value []byte) ([]byte, error) {
-	w := variantWriter{out: dst, limit: len(dst) + min(variant.MaxGrowth*(len(metadata)+len(value)), maxVariantText)}
-	header := w.number(&metadata, 1)
-	if version := header & 0x0f; version != 1 && w.err == nil {
-		return dst, fault.Unsupported("a variant has version %d of the encoding; only 1 can be read", version)
+	names, err := variant.ParseNames(metadata)
+	if err != nil {
+		return dst, err
 	}
-	w.nameWidth = header>>6 + 1
-	w.nameCount = w.number(&metadata, w.nameWidth)
-	w.nameEnds = w.take(&metadata, (w.nameCount+1)*w.nameWidth)
-	w.names = metadata
-	w.value(value, 0)
-	return w.out, w.err
+	w := variantWriter{names: names, out: dst, limit: len(dst) + min(variant.MaxGrowth*(len(metadata)+len(value)), maxVariantText)}
+	err = w.value(value, 0)
+	return w.out, err
 }
 
-func (w *variantWriter) fail(reason string) {
-	if w.err == nil {
-		w.err = fault.Corrupt("a variant is malformed: %s", reason)
+func (w *variantWriter) value(encoded []byte, depth int) error {
+	var v variant.Value
+	switch err := v.Parse(encoded); {
+	case err != nil:
+		return err
+	case depth > variant.MaxDepth || len(w.out) > w.limit:
+		return variant.ErrTooLarge
+	case v.Type == variant.Object:
+		return w.members(&v, "{}", depth)
+	case v.Type == variant.Array:
+		return w.members(&v, "[]", depth)
 	}
+	w.out = appendVariantPrimitive(w.out, &v)
+	return nil
 }
 
-// take cuts size bytes off the front of b.
-func (w *variantWriter) take(b *[]byte, size int) (front []byte) {
-	if size < 0 || size > len(*b) {
-		w.fail("a length or an offset runs past its end")
-		return nil
-	}
-	front, *b = (*b)[:size], (*b)[size:]
-	return front
-}
-
-// signed cuts off a little-endian number of up to eight bytes.
-func (w *variantWriter) signed(b *[]byte, width int) int64 {
-	var word [8]byte
-	copy(word[8-width:], w.take(b, width))
-	return int64(binary.LittleEndian.Uint64(word[:])) >> (64 - 8*width)
-}
-
-// number cuts off an unsigned number of up to four bytes.
-func (w *variantWriter) number(b *[]byte, width int) int {
-	return int(w.signed(b, width) & (1<<(8*width) - 1))
-}
-
-func (w *variantWriter) name(id int) []byte {
-	ends, names := w.nameEnds, w.names
-	w.take(&ends, id*w.nameWidth)
-	start, end := w.number(&ends, w.nameWidth), w.number(&ends, w.nameWidth)
-	w.take(&names, start)
-	return w.take(&names, end-start)
-}
-
-func (w *variantWriter) value(b []byte, depth int) {
-	if depth > variant.MaxDepth || len(w.out) > w.limit {
-		w.fail("it is nested too deeply, or its text is too long")
-	}
-	first := w.number(&b, 1)
-	if w.err != nil {
-		return
-	}
-	switch header := first >> 2; first & 3 {
-	case variant.BasicPrimitive:
-		w.primitive(b, variant.Type(header))
-	case variant.BasicShortString:
-		w.out = appendJSONString(w.out, w.take(&b, header))
-	case variant.BasicObject:
-		w.container(b, depth, "{}", header>>4&1 != 0, header>>2&3+1, header&3+1)
-	case variant.BasicArray:
-		w.container(b, depth, "[]", header>>2&1 != 0, 0, header&3+1)
-	}
-}
-
-// container writes an object, or an array if its ids have no width.
-func (w *variantWriter) container(b []byte, depth int, brackets string, isLarge bool, idWidth, offsetWidth int) {
-	countWidth := 1
-	if isLarge {
-		countWidth = 4
-	}
-	count := w.number(&b, countWidth)
-	ids, offsets := w.take(&b, count*idWidth), w.take(&b, (count+1)*offsetWidth)
+func (w *variantWriter) members(v *variant.Value, brackets string, depth int) error {
 	w.out = append(w.out, brackets[0])
-	for i := 0; i < count && w.err == nil; i++ {
+	for i := range v.Len() {
 		if i > 0 {
 			w.out = append(w.out, ',')
 		}
-		if idWidth > 0 {
-			w.out = append(appendJSONString(w.out, w.name(w.number(&ids, idWidth))), ':')
+		if v.Type == variant.Object {
+			name, err := w.names.Name(v.ID(i))
+			if err != nil {
+				return err
+			}
+			w.out = append(appendJSONString(w.out, name), ':')
 		}
-		element := b
-		w.take(&element, w.number(&offsets, offsetWidth))
-		w.value(element, depth+1)
+		if err := w.value(v.Member(i), depth+1); err != nil {
+			return err
+		}
 	}
 	w.out = append(w.out, brackets[1])
+	return nil
 }
 
-func (w *variantWriter) primitive(b []byte, id variant.Type) {
-	switch id {
+func appendVariantPrimitive(dst []byte, v *variant.Value) []byte {
+	switch v.Type {
 	case variant.Null, variant.True, variant.False:
-		w.out = append(w.out, [...]string{"null", "true", "false"}[id]...)
+		return append(dst, [...]string{"null", "true", "false"}[v.Type]...)
 	case variant.Int8, variant.Int16, variant.Int32, variant.Int64:
-		w.out = appendInt(w.out, w.signed(&b, 1<<(id-variant.Int8)))
-	case variant.Double:
-		w.out = appendJSONFloat(w.out, math.Float64frombits(uint64(w.signed(&b, 8))), 64)
-	case variant.Decimal4, variant.Decimal8, variant.Decimal16: // bare, since a JSON number with a fraction becomes a decimal on its way in
-		scale := w.number(&b, 1)
-		n := schema.Int128From64(w.signed(&b, min(8, 4<<(id-variant.Decimal4))))
-		if id == variant.Decimal16 {
-			n.Hi = w.signed(&b, 8)
-		}
-		w.out = appendDecimal(w.out, n, scale)
+		return appendInt(dst, v.Int())
 	case variant.Float:
-		w.out = appendJSONFloat(w.out, float64(math.Float32frombits(uint32(w.signed(&b, 4)))), 32)
+		return appendJSONFloat(dst, v.Float(), 32)
+	case variant.Double:
+		return appendJSONFloat(dst, v.Float(), 64)
+	case variant.Decimal4, variant.Decimal8, variant.Decimal16: // bare, since a JSON number with a fraction becomes a decimal on its way in
+		unscaled, scale := v.Decimal()
+		return appendDecimal(dst, unscaled, scale)
 	case variant.String:
-		w.out = appendJSONString(w.out, w.take(&b, w.number(&b, 4)))
-	default:
-		w.out = append(w.out, '"')
-		w.quoted(b, id)
-		w.out = append(w.out, '"')
+		return appendJSONString(dst, v.Bytes())
 	}
+	return append(appendVariantText(append(dst, '"'), v), '"')
 }
 
 var variantTimestamps = map[variant.Type]schema.Kind{
@@ -149,19 +88,17 @@ var variantTimestamps = map[variant.Type]schema.Kind{
 	variant.TimestampTZNanos: schema.TimestampTZNanos, variant.TimestampNanos: schema.TimestampNanos,
 }
 
-func (w *variantWriter) quoted(b []byte, id variant.Type) {
-	switch id {
-	case variant.Date:
-		w.out = new(calendar).appendDate(w.out, w.signed(&b, 4))
-	case variant.TimestampTZ, variant.Timestamp, variant.TimestampTZNanos, variant.TimestampNanos:
-		w.out = new(calendar).appendTimestamp(w.out, w.signed(&b, 8), variantTimestamps[id])
+// appendVariantText is for the types that JSON lacks.
+func appendVariantText(dst []byte, v *variant.Value) []byte {
+	switch v.Type {
 	case variant.Binary:
-		w.out = hex.AppendEncode(w.out, w.take(&b, w.number(&b, 4)))
-	case variant.Time:
-		w.out = appendTime(w.out, w.signed(&b, 8))
+		return hex.AppendEncode(dst, v.Bytes())
 	case variant.UUID:
-		w.out = appendUUID(w.out, w.take(&b, 16))
-	default:
-		w.fail("it holds a primitive of an unknown type")
+		return appendUUID(dst, v.Bytes())
+	case variant.Date:
+		return new(calendar).appendDate(dst, v.Int())
+	case variant.Time:
+		return appendTime(dst, v.Int())
 	}
+	return new(calendar).appendTimestamp(dst, v.Int(), variantTimestamps[v.Type])
 }

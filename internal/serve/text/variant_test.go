@@ -1,7 +1,7 @@
 package text
 
 import (
-	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -52,9 +52,21 @@ func TestVariant(t *testing.T) {
 
 func TestVariantWhoseElementsOverlapIsBounded(t *testing.T) {
 	// Sixty arrays, each of which holds the next one twice.
-	value := append(bytes.Repeat([]byte{variant.BasicArray, 2, 0, 0, 0}, 60), 0)
-	if _, err := appendVariant(nil, unhex(noNames), value); !errors.Is(err, fault.ErrCorrupt) {
+	const arrayWithWideOffsets = 1<<2 | 3
+	value := []byte{0}
+	for range 60 {
+		header := binary.LittleEndian.AppendUint16([]byte{arrayWithWideOffsets, 2, 0, 0, 0, 0}, uint16(len(value)))
+		value = append(header, value...)
+	}
+	if _, err := appendVariant(nil, unhex(noNames), value); !errors.Is(err, variant.ErrTooLarge) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestVariantElementMayNotRunOnIntoItsNeighbour(t *testing.T) {
+	// [[int16], 7], where the inner array has room for only one byte of its number.
+	if got, err := appendVariant(nil, unhex(noNames), unhex("0302000608"+"030100021001"+"0c07")); !errors.Is(err, fault.ErrCorrupt) {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 
