@@ -2,7 +2,6 @@ package snapshotview
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -56,21 +55,10 @@ func (v view) openAhead(ctx context.Context, name string) {
 	ahead, release := context.WithTimeout(v.table.lifetime, aheadLife)
 	r.release = release
 	go func() {
-		for _, next := range v.following(ahead, plan, last, index) {
+		for _, next := range v.following(ahead, plan, last, index, 1) {
 			go holdOpen(ahead, plan, next)
 		}
 	}()
-}
-
-// following returns the file after those two, as listed and by name, for each of these orders that they are in.
-func (v view) following(ctx context.Context, plan *funnel.Plan, last, index int) (next []int) {
-	if index == last+1 {
-		next = append(next, index+1)
-	}
-	if successors, _ := v.successorsByName(ctx, plan); last < len(successors) && int(successors[last]) == index {
-		next = append(next, int(successors[index]))
-	}
-	return slices.DeleteFunc(slices.Compact(next), func(i int) bool { return i == plan.Len() })
 }
 
 // holdOpen begins to read a remote file, and keeps it open until ctx ends, since read-ahead stops at the last close.
