@@ -30,11 +30,11 @@ func advise(p *funnel.Plan) []advice {
 		if !leftMostOpen || prunedWell || !canHaveBounds || isNamed {
 			continue
 		}
-		of := fmt.Sprintf("%s of %s", count(t.Undecided), plural(reached, "file"))
+		of := fmt.Sprintf("%s of %s", Count(t.Undecided), plural(reached, "file"))
 		switch {
 		case 2*t.WithoutBounds >= t.Undecided:
 			found = append(found, advice{
-				name, "no_statistics", fmt.Sprintf("%s of %s have no statistics for it", count(t.WithoutBounds), plural(reached, "file")),
+				name, "no_statistics", fmt.Sprintf("%s of %s have no statistics for it", Count(t.WithoutBounds), plural(reached, "file")),
 				fmt.Sprintf("Set the property write.metadata.metrics.column.%s to full, then run rewrite_data_files", name),
 			})
 		case 2*t.Partitioned < t.Undecided:

@@ -14,7 +14,7 @@ func ChangesRead(removed, added scan.Stats) string {
 	table := [][]string{{"read", "files", "their rows", "rows read", "bytes read", ""}}
 	for i, read := range []scan.Stats{removed, added} {
 		table = append(table, []string{
-			[]string{"before", "after"}[i], count(read.Files), count(read.Rows), count(read.RowsGiven), size(read.BytesRead), Bar(read.BytesRead, read.Bytes),
+			[]string{"before", "after"}[i], Count(read.Files), Count(read.Rows), Count(read.RowsGiven), Size(read.BytesRead), Bar(read.BytesRead, read.Bytes),
 		})
 	}
 	writeTable(out, table)

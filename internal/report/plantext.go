@@ -28,7 +28,7 @@ func PlanText(ctx context.Context, w io.Writer, p *funnel.Plan, read *scan.Stats
 	if snapshot := p.Revision.Snapshot; snapshot != nil {
 		out.linef("snapshot  %d, committed %s", snapshot.ID, snapshot.Time().Format(timeLayout))
 	} else if p.Report.Retained > 0 {
-		out.linef("snapshot  every one that the table has: %s", count(int64(p.Report.Retained)))
+		out.linef("snapshot  every one that the table has: %s", Count(p.Report.Retained))
 	} else {
 		out.linef("snapshot  none: nothing has been committed")
 	}
@@ -55,16 +55,16 @@ func (s *planSummary) writeFunnel(out page, read *scan.Stats) {
 		if i < funnelSteps {
 			label = strconv.Itoa(i+1) + " " + step.Name
 		}
-		table = append(table, []string{label, count(c.Manifests), count(c.Files), count(c.Rows), size(c.Bytes), Bar(c.Files, whole)})
+		table = append(table, []string{label, Count(c.Manifests), Count(c.Files), Count(c.Rows), Size(c.Bytes), Bar(c.Files, whole)})
 	}
 	if read != nil {
 		table = append(table, []string{
-			"5 row groups and pages", "", count(read.Files), count(read.RowsKept), size(read.BytesRead), Bar(read.RowsKept, max(all.Rows, read.Rows)),
+			"5 row groups and pages", "", Count(read.Files), Count(read.RowsKept), Size(read.BytesRead), Bar(read.RowsKept, max(all.Rows, read.Rows)),
 		})
 	}
 	writeTable(out, table)
-	out.linef("\nListed %s of %s, having opened %s of %s.", count(left.Files), plural(all.Files, "file"),
-		count(s.Steps[1].Out.Manifests), plural(all.Manifests, "manifest"))
+	out.linef("\nListed %s of %s, having opened %s of %s.", Count(left.Files), plural(all.Files, "file"),
+		Count(s.Steps[1].Out.Manifests), plural(all.Manifests, "manifest"))
 	if d := s.Deletes; d.DataFiles > 0 {
 		out.linef("Deletes: %s on %s, from %d of %s.", plural(d.DeleteFiles, "delete file"), plural(d.DataFiles, "data file"),
 			d.ManifestsOpened, plural(int64(d.Manifests), "delete manifest"))
@@ -74,8 +74,8 @@ func (s *planSummary) writeFunnel(out page, read *scan.Stats) {
 	}
 	if read != nil {
 		out.linef("Step 5 opened %s, skipped %s of %s, proved %s to match whole, and read %s in %s.",
-			plural(read.Files, "file"), count(read.RowGroups-read.RowGroupsKept), plural(read.RowGroups, "row group"),
-			count(read.RowGroupsWhole), plural(read.BytesRead, "byte"), plural(read.PagesRead, "page"))
+			plural(read.Files, "file"), Count(read.RowGroups-read.RowGroupsKept), plural(read.RowGroups, "row group"),
+			Count(read.RowGroupsWhole), plural(read.BytesRead, "byte"), plural(read.PagesRead, "page"))
 	}
 }
 

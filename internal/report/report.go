@@ -32,14 +32,16 @@ func SnapshotID(s *metadata.Snapshot) string {
 	return strconv.FormatInt(s.ID, 10)
 }
 
-func count(n int64) string {
+// Count is a number for people to read, where an unknown one is "?".
+func Count[N int | int64](n N) string {
 	if n < 0 {
 		return "?"
 	}
-	return humanize.Comma(n)
+	return humanize.Comma(int64(n))
 }
 
-func size(bytes int64) string {
+// Size is Count for bytes.
+func Size(bytes int64) string {
 	if bytes < 0 {
 		return "?"
 	}
@@ -50,7 +52,7 @@ func plural(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return count(n) + " " + noun
+	return Count(n) + " " + noun
 }
 
 // known is a figure for JSON, where an unknown one is null.

@@ -28,7 +28,7 @@ func (a amount) MarshalJSON() ([]byte, error) {
 	}{known(a.Files), known(a.Bytes)})
 }
 
-func (a amount) String() string { return size(a.Bytes) + " in " + plural(a.Files, "file") }
+func (a amount) String() string { return Size(a.Bytes) + " in " + plural(a.Files, "file") }
 
 // storageSummary is storage.json. Total is the sum of the amounts above it, less those that could not be listed.
 type storageSummary struct {
@@ -101,7 +101,7 @@ func storageNotes(t *funnel.Table, s *funnel.Survey) []string {
 	note(t.SharesFiles(), "gc.enabled is off, so the table's files may be another's too, and an expiry is refused.")
 	note(s.ListingError != nil, "The location could not be listed, so the total is only of what the metadata names: %v.", s.ListingError)
 	note(s.Rival != "", "No file is called unreferenced, as %v.", errRival(s))
-	note(s.Unseen > 0, "Of the data and delete files, %s not seen in the location: elsewhere, or missing. No other place was listed.", count(s.Unseen))
+	note(s.Unseen > 0, "Of the data and delete files, %s not seen in the location: elsewhere, or missing. No other place was listed.", Count(s.Unseen))
 	for _, property := range []string{"write.data.path", "write.metadata.path"} {
 		note(t.Properties[property] != "", "%s is %s. It was listed only if it lies in the location.", property, t.Properties[property])
 	}
@@ -131,7 +131,7 @@ func StorageText(w io.Writer, t *funnel.Table, survey *funnel.Survey) error {
 			bar = Bar(a.Bytes, s.Total.Bytes)
 		}
 		if always || a.Files != 0 {
-			table = append(table, []string{label, count(a.Files), size(a.Bytes), bar})
+			table = append(table, []string{label, Count(a.Files), Size(a.Bytes), bar})
 		}
 	}
 	row("live data", s.LiveData, true)
@@ -147,7 +147,7 @@ func StorageText(w io.Writer, t *funnel.Table, survey *funnel.Survey) error {
 	row("metadata", s.Metadata, true)
 	row("unreferenced", s.Unreferenced, true)
 	row("hidden, or perhaps in use", s.SetAside, false)
-	writeTable(out, append(table, []string{"total", count(s.Total.Files), size(s.Total.Bytes), ""}))
+	writeTable(out, append(table, []string{"total", Count(s.Total.Files), Size(s.Total.Bytes), ""}))
 
 	if e := s.Expiry; e.Snapshots == 0 {
 		out.linef("\nAn expiry would free nothing: the table has no old snapshot.")

@@ -9,12 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/predicate"
+	"icebergfs/internal/report"
 )
 
 // The thresholds. docs/semantics.md repeats them.
@@ -67,8 +66,8 @@ func Report(ctx context.Context, table *funnel.Table, name string) (string, erro
 	}
 	var text strings.Builder
 	all := c.plan.Report.Bounds
-	fmt.Fprintf(&text, "data files %s (%s), partitions %s, manifests %s, snapshots %s\n", humanize.Comma(all.Files), size(all.Bytes),
-		count(len(c.partitions)), count(len(c.manifests)), count(len(table.Snapshots)))
+	fmt.Fprintf(&text, "data files %s (%s), partitions %s, manifests %s, snapshots %s\n",
+		report.Count(all.Files), report.Size(all.Bytes), report.Count(len(c.partitions)), report.Count(len(c.manifests)), report.Count(len(table.Snapshots)))
 	for _, f := range c.findings {
 		fmt.Fprintf(&text, "\n%s\n  found      %s\n  threshold  %s\n  cure       %s\n", f.name, f.figure, f.threshold, strings.ReplaceAll(f.cure, "%s", name))
 	}
@@ -142,7 +141,7 @@ func (c *checkup) smallFiles(ctx context.Context) error {
 	}
 	if mergeable >= minSmallFiles && 100*mergeable >= maxSmallPercent*c.plan.Len() {
 		c.found("Small files",
-			fmt.Sprintf("%s of %s files are under %s and could be merged", count(mergeable), count(c.plan.Len()), size(limit)),
+			fmt.Sprintf("%s of %s files are under %s and could be merged", report.Count(mergeable), report.Count(c.plan.Len()), report.Size(limit)),
 			fmt.Sprintf("%d files and %d%% of all", minSmallFiles, maxSmallPercent),
 			"CALL system.rewrite_data_files(table => '%s')")
 	}
@@ -160,8 +159,8 @@ func (c *checkup) finePartitions() {
 	slices.Sort(sizes)
 	if median := sizes[len(sizes)/2]; median < c.smallSize() {
 		c.found("Partitions too fine",
-			fmt.Sprintf("%s partitions, with a median of %s", count(len(sizes)), size(median)),
-			fmt.Sprintf("%d partitions, with a median under %s", minFinePartitions, size(c.smallSize())),
+			fmt.Sprintf("%s partitions, with a median of %s", report.Count(len(sizes)), report.Size(median)),
+			fmt.Sprintf("%d partitions, with a median under %s", minFinePartitions, report.Size(c.smallSize())),
 			"ALTER TABLE %s REPLACE PARTITION FIELD ... WITH a coarser one; then CALL system.rewrite_data_files(table => '%s')")
 	}
 }
@@ -174,11 +173,11 @@ func (c *checkup) manifestSizes() {
 		total, largest = total+m.Length, max(largest, m.Length)
 	}
 	if n := int64(len(c.manifests)); n > maxManifests && total/n < target/manifestSizeMultiple {
-		c.found("Too many manifests", fmt.Sprintf("%s manifests, of %s on average", humanize.Comma(n), size(total/n)),
-			fmt.Sprintf("more than %d, of under %s on average", maxManifests, size(target/manifestSizeMultiple)), cure)
+		c.found("Too many manifests", fmt.Sprintf("%s manifests, of %s on average", report.Count(n), report.Size(total/n)),
+			fmt.Sprintf("more than %d, of under %s on average", maxManifests, report.Size(target/manifestSizeMultiple)), cure)
 	}
 	if largest > manifestSizeMultiple*target {
-		c.found("Manifests too large", "the largest is "+size(largest), "more than "+size(manifestSizeMultiple*target), cure)
+		c.found("Manifests too large", "the largest is "+report.Size(largest), "more than "+report.Size(manifestSizeMultiple*target), cure)
 	}
 }
 
@@ -192,7 +191,7 @@ func (c *checkup) deleteLoad(ctx context.Context) error {
 	if rows > 0 && 100*deleted >= maxDeletedPercent*rows || load.MostOnOne >= maxDeletesPerFile {
 		c.found("Delete load",
 			fmt.Sprintf("%s deletes against %s rows; delete files: %s, and up to %d on one data file",
-				humanize.Comma(deleted), humanize.Comma(rows), count(len(load.Files)), load.MostOnOne),
+				report.Count(deleted), report.Count(rows), report.Count(len(load.Files)), load.MostOnOne),
 			fmt.Sprintf("%d%% of the rows, or %d delete files on one data file", maxDeletedPercent, maxDeletesPerFile),
 			"CALL system.rewrite_data_files(table => '%s', options => map('delete-file-threshold', '1'))")
 	}
@@ -201,11 +200,8 @@ func (c *checkup) deleteLoad(ctx context.Context) error {
 
 func (c *checkup) snapshots() {
 	if all := c.table.Snapshots; len(all) > maxSnapshots {
-		c.found("Snapshots piling up", fmt.Sprintf("%s snapshots, the oldest of %s", count(len(all)), all[0].Time().Format("2006-01-02")),
+		c.found("Snapshots piling up", fmt.Sprintf("%s snapshots, the oldest of %s", report.Count(len(all)), all[0].Time().Format("2006-01-02")),
 			fmt.Sprintf("more than %d", maxSnapshots),
 			fmt.Sprintf("CALL system.expire_snapshots(table => '%%s', retain_last => %d)", maxSnapshots/2))
 	}
 }
-
-func count(n int) string      { return humanize.Comma(int64(n)) }
-func size(bytes int64) string { return humanize.Bytes(uint64(max(bytes, 0))) }

@@ -6,6 +6,7 @@ import (
 
 	"icebergfs/internal/base/escape"
 	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/report"
 )
 
 // minOldBytes keeps a toy table from being told to save a few bytes.
@@ -31,7 +32,8 @@ func (c *checkup) oldStorage(ctx context.Context) error {
 		cure = "none: gc.enabled is off, so the files may be another table's too"
 	}
 	c.found("Old snapshots hold storage",
-		fmt.Sprintf("%s in %s files that only old snapshots keep, beside %s live", size(old.Bytes), count(int(old.Files)), size(live.Bytes)),
-		"more than is live, and at least "+size(minOldBytes), cure)
+		fmt.Sprintf("%s in %s files that only old snapshots keep, beside %s live",
+			report.Size(old.Bytes), report.Count(old.Files), report.Size(live.Bytes)),
+		"more than is live, and at least "+report.Size(minOldBytes), cure)
 	return nil
 }
