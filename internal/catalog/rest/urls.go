@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -14,7 +13,8 @@ import (
 // separator, which the server would take for another namespace.
 func (c *restCatalog) joinLevels(namespace catalog.Name) (string, bool) {
 	separator, _ := url.PathUnescape(c.separator)
-	if len(namespace) == 0 || !namespace.Valid() || slices.ContainsFunc(namespace, func(level string) bool { return strings.Contains(level, separator) }) {
+	holdsSeparator := func(level string) bool { return strings.Contains(level, separator) }
+	if len(namespace) == 0 || !namespace.Valid() || slices.ContainsFunc(namespace, holdsSeparator) {
 		return "", false
 	}
 	levels := make([]string, len(namespace))
@@ -45,8 +45,7 @@ func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text
 func escapeOnce(text string) string {
 	var escaped strings.Builder
 	for i, b := range []byte(text) {
-		_, err := url.PathUnescape(text[i:min(i+3, len(text))])
-		if b <= ' ' || b > '~' || strings.IndexByte("\"#<>?\\^`{|}", b) >= 0 || b == '%' && err != nil {
+		if neverInPath(b) || b == '%' && !beginsWithEscape(text[i:]) {
 			fmt.Fprintf(&escaped, "%%%02X", b)
 		} else {
 			escaped.WriteByte(b)
@@ -55,28 +54,18 @@ func escapeOnce(text string) string {
 	return escaped.String()
 }
 
+func neverInPath(b byte) bool {
+	return b <= ' ' || b > '~' || strings.IndexByte("\"#<>?\\^`{|}", b) >= 0
+}
+
+func beginsWithEscape(text string) bool {
+	_, err := url.PathUnescape(text[:min(len("%XX"), len(text))])
+	return err == nil
+}
+
 func withQuery(address string, query url.Values) string {
 	if len(query) == 0 {
 		return address
 	}
 	return address + "?" + strings.ReplaceAll(query.Encode(), "+", "%20")
-}
-
-// A textMap is a JSON object of properties. Some servers leave numbers and booleans unquoted.
-type textMap map[string]string
-
-func (m *textMap) UnmarshalJSON(data []byte) error {
-	var raw map[string]json.RawMessage
-	if err := json.Unmarshal(data, &raw); err != nil {
-		return err
-	}
-	*m = textMap{}
-	for key, value := range raw {
-		var text string
-		if json.Unmarshal(value, &text) != nil {
-			text = string(value)
-		}
-		(*m)[key] = text
-	}
-	return nil
 }

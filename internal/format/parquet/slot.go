@@ -2,14 +2,9 @@ package parquet
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"math"
-	"slices"
 
-	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet/codec"
 	"icebergfs/internal/schema"
@@ -44,9 +39,8 @@ import (
 // the compressor and by the breaks that deleted rows make. The margin below
 // allows for each. And Thin compresses a page harder whenever the chunk falls
 // behind its share of the margin. If it still overflows, the read fails.
-
-// ErrOverflow means that a chunk does not fit its slot.
-var ErrOverflow = errors.New("a column chunk does not fit the room that the footer gave it")
+//
+// This file chooses the length, slotchunk.go describes the chunk for the footer, and slotpad.go pads it.
 
 const (
 	// compressorShare is for a writer that compressed harder than we can: a
@@ -70,11 +64,6 @@ const (
 
 	// maxSlot keeps a padded page's size well inside its 32 bits.
 	maxSlot = 1 << 30
-
-	skippableMagic, skippableHeader = 0x184d2a50, 8
-
-	// padOverhead is the least that padding adds: its frame, and two numbers of the page header at full width.
-	padOverhead = skippableHeader + 8
 )
 
 // A margin is what a slot has beyond the stored length.
@@ -100,7 +89,10 @@ func (s *Splice) measure(c *Change) {
 	if pages == 0 {
 		pages = values/1000 + 1
 	}
-	m := margin{bytes: stored.length/compressorShare + values/valuesPerByte, breaks: min(c.Live.gaps*BreakAllowance, max(values+values/2-stored.length, values/4))}
+	m := margin{
+		bytes:  stored.length/compressorShare + values/valuesPerByte,
+		breaks: min(c.Live.gaps*BreakAllowance, max(values+values/2-stored.length, values/4)),
+	}
 	switch saved := stored.plainSize - stored.length; {
 	case !c.Thins && (from.physical == typeFloat || to.iceberg.Kind == schema.Long):
 		m.bytes += stored.length / 2 // a random float grows by a sixth as a double, and an int by less
@@ -113,7 +105,9 @@ func (s *Splice) measure(c *Change) {
 	}
 	m.bytes += stored.length/64 + min(pages, values)*pageAllowance + chunkAllowance
 	c.Stored, c.margin = stored.length, m
-	if slot := stored.length + m.bytes + m.breaks + padOverhead; slot <= maxSlot && from.repetition == to.repetition && from.iceberg.Kind != schema.Unknown {
+	slot := stored.length + m.bytes + m.breaks + padOverhead
+	keepsShape := from.repetition == to.repetition && from.iceberg.Kind != schema.Unknown
+	if keepsShape && slot <= maxSlot {
 		c.Slot = slot
 	}
 }
@@ -140,95 +134,4 @@ func (s *Splice) ReadsToDefer(c *Change) bool {
 
 func (s *Splice) miscounted(c *Change, found int64) error {
 	return s.file.blame(s.sources[c.Leaf].leaf, fmt.Errorf("its live rows hold %d values, and its footer implies %d", found, c.values))
-}
-
-// slotChunk describes a chunk that is yet to be built.
-func (s *Splice) slotChunk(c *Change) *newChunk {
-	stored, to := s.stored(c), s.leaves[c.Leaf]
-	listed := append(stored.encodings(), encodingRLE)
-	if pages, indexed := stored.countPages(); !c.Thins || pages == 0 || indexed < pages {
-		listed = append(listed, encodingPlain, rivalOf(to.physical, encodingPlain))
-	}
-	plainSize := stored.plainSize
-	if !c.Thins {
-		listed, plainSize = append(listed, encodingDictionary), max(plainSize, c.values*int64(to.width))
-	}
-	return &newChunk{
-		pieces: []Piece{{Changed, int64(c.index), c.Slot}}, length: c.Slot, plainSize: plainSize, slot: c,
-		metadata: chunkMetadataOf(to, listed, c.values, plainSize, c.Slot, s.slotStatistics(c)),
-	}
-}
-
-// slotStatistics returns what the stored statistics prove of the live rows.
-func (s *Splice) slotStatistics(c *Change) thrift.Value {
-	stored, from, to := s.stored(c), s.sources[c.Leaf].leaf, s.leaves[c.Leaf]
-	stats := stored.metadata.Field(metaStatistics)
-	nulls := stats.Field(statsNulls).IntOr(-1)
-	switch {
-	case from.defined == 0:
-		nulls = 0
-	case nulls == stored.values:
-		nulls = c.values
-	case nulls < 0 || nulls > 0 && c.Live.gaps > 0:
-		return thrift.Value{}
-	}
-	fields := thrift.Fields{statsNulls: thrift.I64(nulls)}
-	if lower, upper := stats.Field(statsMin).Bytes(), stats.Field(statsMax).Bytes(); c.Live.gaps == 0 && s.file.trustsBounds(from) && len(lower) == 4 && len(upper) == 4 {
-		fields[statsMin], fields[statsMax] = widenBound(lower, from, to), widenBound(upper, from, to)
-	}
-	return thrift.Struct(fields)
-}
-
-// widenBound returns an int's bound as a long's, or a float's as a double's.
-func widenBound(bound []byte, from, to *leaf) thrift.Value {
-	bits := binary.LittleEndian.Uint32(bound)
-	switch [2]schema.Kind{from.iceberg.Kind, to.iceberg.Kind} {
-	case [2]schema.Kind{schema.Int, schema.Long}:
-		return thrift.Binary(binary.LittleEndian.AppendUint64(nil, uint64(int32(bits))))
-	case [2]schema.Kind{schema.Float, schema.Double}:
-		return thrift.Binary(binary.LittleEndian.AppendUint64(nil, math.Float64bits(float64(math.Float32frombits(bits)))))
-	}
-	return thrift.Value{}
-}
-
-// A lastPage is the page that takes a chunk's padding. Its body ends with a zstd frame.
-type lastPage struct {
-	header       thrift.Value
-	headerLength int64
-}
-
-var zeros [64 << 10]byte
-
-// pad fills a slot, of which earlier segments have taken before bytes. The pieces end with the last page.
-func (s *Splice) pad(c *Change, pieces []Piece, before int64, last lastPage, stash Stash) ([]Piece, error) {
-	length, body, crc := LengthOf(pieces), last.header.Field(headerStoredSize).Int(), last.header.Field(headerCRC)
-	// Numbers of a fixed width keep the header's length from depending on the padding's.
-	header := func(padding int64, sum uint32) []byte {
-		fields := thrift.Fields{headerStoredSize: thrift.WideI32(int32(body + padding))}
-		if crc.Exists() {
-			fields[headerCRC] = thrift.WideI32(int32(sum))
-		}
-		return last.header.With(fields).Append(nil)
-	}
-	empty := c.Slot - before - (length - last.headerLength + int64(len(header(0, 0)))) - skippableHeader
-	if empty < 0 {
-		return nil, s.overflow(c)
-	}
-	frame := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, skippableMagic), uint32(empty))
-	sum := crc32.Update(uint32(crc.Int()), crc32.IEEETable, frame)
-	for left := empty; left > 0 && crc.Exists(); left -= int64(len(zeros)) {
-		sum = crc32.Update(sum, crc32.IEEETable, zeros[:min(left, int64(len(zeros)))])
-	}
-	both, err := stash.keep(slices.Concat(header(skippableHeader+empty, sum), frame))
-	head := both.Length - skippableHeader
-	padded := appendPart(nil, pieces, 0, length-body-last.headerLength)
-	padded = appendPart(padded, []Piece{both}, 0, head)
-	padded = appendPart(padded, pieces, length-body, length)
-	padded = appendPart(padded, []Piece{both}, head, both.Length)
-	return appendPiece(padded, Piece{From: Zeros, Length: empty}), err
-}
-
-func (s *Splice) overflow(c *Change) error {
-	return fmt.Errorf("%s: column %q of row group %d: %w (%d bytes); --exact-sizes serves this file",
-		s.file.name, s.leaves[c.Leaf].name(), c.Group, ErrOverflow, c.Slot)
 }

@@ -1,7 +1,6 @@
 package s3server
 
 import (
-	"encoding/base64"
 	"net/http"
 	"net/url"
 	"slices"
@@ -48,48 +47,6 @@ type listRequest struct {
 	from              position
 
 	marker, startAfter, token string // as they were given
-}
-
-// A position is where a page ended. Real is what Dir, a folder above After, led to on that page,
-// and Identity is a digest of that folder's.
-type position struct {
-	After     string
-	Dir, Real string
-	Identity  string
-}
-
-// pinMark parts a key from the rest of its position in a marker. It sorts before all that a key
-// can go on with, so the marker stands just after that key for a client that compares them.
-const pinMark = "\t"
-
-func (p position) token() string {
-	return base64.RawURLEncoding.EncodeToString([]byte(p.Dir + "\x00" + p.Real + "\x00" + p.Identity + "\x00" + p.After))
-}
-
-// marker is a position for the first version of ListObjects, in which it begins with the last key.
-func (p position) marker() string {
-	if p.Dir == "" && p.Identity == "" {
-		return p.After
-	}
-	return p.After + pinMark + position{Dir: p.Dir, Real: p.Real, Identity: p.Identity}.token()
-}
-
-func parseToken(token string) (position, error) {
-	text, err := base64.RawURLEncoding.DecodeString(token)
-	fields := strings.SplitN(string(text), "\x00", 4)
-	if err != nil || len(fields) != 4 || checkPath(fields[0]) != nil || checkPath(fields[1]) != nil {
-		return position{}, invalidArgument.because("the continuation token is not one that this server gave")
-	}
-	return position{Dir: fields[0], Real: fields[1], Identity: fields[2], After: fields[3]}, nil
-}
-
-func parseMarker(marker string) position {
-	key, token, _ := strings.Cut(marker, pinMark)
-	p, err := parseToken(token)
-	if p.After = key; err != nil {
-		return position{After: marker}
-	}
-	return p
 }
 
 func parseQuery(raw string) (url.Values, error) {
@@ -177,41 +134,4 @@ func checkPath(path string) error {
 		}
 	}
 	return nil
-}
-
-// A span is the bytes from start up to end.
-type span struct{ start, end int64 }
-
-// A byteRange is a Range header. A negative first counts from the end, and a negative last means the end.
-type byteRange struct{ first, last int64 }
-
-// parseRange reports false for what is not one range of bytes, which S3 answers with the whole object.
-func parseRange(header string) (_ byteRange, ok bool) {
-	spec, inBytes := strings.CutPrefix(header, "bytes=")
-	firstText, lastText, hasDash := strings.Cut(spec, "-")
-	first, firstErr := strconv.ParseUint(firstText, 10, 63)
-	last, lastErr := strconv.ParseUint(lastText, 10, 63)
-	switch {
-	case !inBytes || !hasDash:
-		return byteRange{}, false
-	case firstText == "" && last == 0: // no object has such bytes
-		return byteRange{1<<63 - 1, -1}, lastErr == nil
-	case firstText == "":
-		return byteRange{-int64(last), -1}, lastErr == nil
-	case lastText == "":
-		return byteRange{int64(first), -1}, firstErr == nil
-	}
-	return byteRange{int64(first), int64(last)}, firstErr == nil && lastErr == nil && first <= last
-}
-
-// within reports false if an object of that size has none of the bytes.
-func (r byteRange) within(size int64) (_ span, ok bool) {
-	s := span{r.first, size}
-	if r.first < 0 {
-		s.start = max(size+r.first, 0)
-	}
-	if r.last >= 0 && r.last < size {
-		s.end = r.last + 1
-	}
-	return s, s.start < size
 }
