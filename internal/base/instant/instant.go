@@ -53,8 +53,7 @@ func Parse(text string) (time.Time, Unit, error) {
 		plain = m[1] + "T" + cmp.Or(m[2], m[3]+"."+m[4])
 	}
 	m := pattern.FindStringSubmatch(plain)
-	// In 2026-08-25_10-15, the 15 is more likely minutes than a zone.
-	if m == nil || (m[6] != "" || len(m[1]) > 4) && m[3]+m[5] == "" || m[7] == "" && m[10] == "-" && m[12] == "" {
+	if m == nil || isAmbiguous(m) {
 		return time.Time{}, 0, fmt.Errorf("%q is not a date or a time; write it year first, as 2026-08-25 or 2026-08-25T10:15:00", text)
 	}
 	written := [...]string{m[1], m[2] + m[4], m[3] + m[5], m[6], m[7], m[8]}
@@ -90,4 +89,13 @@ func Format(t time.Time, layout string) string {
 func number(digits string) int {
 	n, _ := strconv.Atoi(cmp.Or(digits, "0")) // the pattern lets only a few digits through
 	return n
+}
+
+// isAmbiguous takes a match of pattern.
+func isAmbiguous(m []string) bool {
+	year, day, hour, minute, zoneSign, zoneMinute := m[1], m[3]+m[5], m[6], m[7], m[10], m[12]
+	lacksDay := day == "" && (hour != "" || len(year) > 4)
+	// In 2026-08-25_10-15, the 15 is more likely minutes than a zone.
+	zoneMayBeMinutes := minute == "" && zoneSign == "-" && zoneMinute == ""
+	return lacksDay || zoneMayBeMinutes
 }

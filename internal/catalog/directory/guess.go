@@ -71,7 +71,8 @@ func (p *tableDir) guess(ctx context.Context, hint string, previous *catalog.Tab
 
 func caveatFor(best *candidate, heads int, hint string) string {
 	naming, number := parseStem(hint)
-	if heads == 1 && (best.naming == renamed || naming == renamed && best.naming == staged && number == best.number) {
+	isHinted := naming == renamed && best.naming == staged && number == best.number
+	if heads == 1 && (best.naming == renamed || isHinted) {
 		return ""
 	}
 	reason := "there is no usable " + hintName

@@ -93,10 +93,11 @@ func fetchConfig(ctx context.Context, s *session, p settings.Properties) (config
 	}
 	var fields map[string]json.RawMessage
 	err = cmp.Or(response.Decode(&config), response.Decode(&fields))
+	isConfig := fields["defaults"] != nil || fields["overrides"] != nil || fields["endpoints"] != nil
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrCorrupt):
 		return config, fault.NotFound("%v. Check warehouse, and that uri is the catalog's address without /v1", err)
-	case err == nil && len(fields) > 0 && fields["defaults"] == nil && fields["overrides"] == nil && fields["endpoints"] == nil:
+	case err == nil && len(fields) > 0 && !isConfig:
 		return config, fault.NotFound("%s, but not as an Iceberg catalog answers. Check uri: it may be another API of that server (Nessie's Iceberg API ends in /iceberg)", response.Explain())
 	}
 	return config, err

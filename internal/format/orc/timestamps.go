@@ -125,5 +125,7 @@ func ticks(kind schema.Kind, seconds, nanos int64) (int64, bool) {
 	}
 	whole := seconds * perSecond
 	sum := whole + fraction
-	return sum, seconds >= -limit && seconds <= limit && nanos > -1e9 && nanos < 1e9 && sum < whole == (fraction < 0)
+	inRange := -limit <= seconds && seconds <= limit && -1e9 < nanos && nanos < 1e9
+	overflowed := (sum < whole) != (fraction < 0)
+	return sum, inRange && !overflowed
 }

@@ -11,10 +11,16 @@ import (
 
 const constantPageRows = 1 << 20
 
+func (e *chunkEncoder) takesConstant(v *column.Vector) bool {
+	if v.IsNull(0) {
+		return e.leaf.defined > 0
+	}
+	return e.leaf.physical != typeBoolean // readers take no dictionary of booleans
+}
+
 // Repeat adds v's first row that many times, to an encoder that has no rows yet.
 func (c *ColumnEncoder) Repeat(ctx context.Context, v *column.Vector, rows int64) error {
-	// Readers take no dictionary of booleans, and a nested value is more than a run of levels.
-	if e := c.root.encoder; e != nil && (v.IsNull(0) && e.leaf.defined > 0 || !v.IsNull(0) && e.leaf.physical != typeBoolean) {
+	if e := c.root.encoder; e != nil && e.takesConstant(v) { // a nested value is more than a run of levels
 		if err := e.addConstant(v, rows); err != nil {
 			return fmt.Errorf("%s: column %q: %w", c.splice.file.name, e.leaf.name(), err)
 		}

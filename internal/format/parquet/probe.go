@@ -54,24 +54,22 @@ func (d *Draft) Probe(ctx context.Context, room func(bytes int64) error) error {
 
 // hasUsualEffort tries the longest of the risky chunks, whichever rows are deleted, so that every view agrees.
 func (f *File) hasUsualEffort(ctx context.Context, room func(int64) error) (bool, error) {
-	w := pageWalker{file: f, chunk: new(chunk)}
-	for _, group := range f.chunks {
-		for i := range group {
-			if c := &group[i]; c.isRisky() && c.length > w.chunk.length {
-				w.chunk, w.leaf = c, f.leaves[i]
-			}
-		}
-	}
+	w := pageWalker{file: f}
+	w.chunk, w.leaf = f.longestRisky()
 	var p foundPage
 	const mostHeaders = 3 // a dictionary may be small, and so may the first page after it
-	for i, offset := 0, w.chunk.offset; i < mostHeaders && offset < w.chunk.end() && p.length < smallestProbe; i, offset = i+1, p.end() {
+	offset := w.chunk.offset
+	for range mostHeaders {
+		if offset >= w.chunk.end() || p.length >= smallestProbe {
+			break
+		}
 		w.until = offset + headerPeek
 		if err := w.find(ctx, offset, &p); err != nil {
 			return false, err
 		}
+		offset = p.end()
 	}
-	size := p.header[headerPlainSize].Int()
-	if p.length < smallestProbe || size > largestProbe || !p.isData() && p.kind != pageDictionary {
+	if !p.isWorthProbing() { // then only a chunk that shrank far more than most is doubted
 		return w.chunk.plainSize/(2*riskyRatio) < w.chunk.length, nil
 	}
 	e := pageEditor{page: &p}
@@ -87,4 +85,21 @@ func (f *File) hasUsualEffort(ctx context.Context, room func(int64) error) (bool
 		return false, f.blame(w.leaf, err)
 	}
 	return int64(len(codec.AppendZstd(nil, e.data, codec.Usual))) <= p.length+p.length/8, nil
+}
+
+func (f *File) longestRisky() (longest *chunk, of *leaf) {
+	longest = new(chunk)
+	for _, group := range f.chunks {
+		for i := range group {
+			if c := &group[i]; c.isRisky() && c.length > longest.length {
+				longest, of = c, f.leaves[i]
+			}
+		}
+	}
+	return longest, of
+}
+
+func (p *foundPage) isWorthProbing() bool {
+	holdsValues := p.isData() || p.kind == pageDictionary
+	return holdsValues && p.length >= smallestProbe && p.header[headerPlainSize].Int() <= largestProbe
 }

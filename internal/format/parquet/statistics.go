@@ -88,13 +88,16 @@ func (f *File) statisticsOf(ctx context.Context, group int, l *leaf, rows []colu
 	s := new(statistics)
 	var picked selection
 	var counting []int32
-	var unbounded bool // as a part of a variant may be, whose type we do not write
+	unbounded := l.iceberg.Kind == schema.Unknown // as a part of a variant may be, whose type we do not write
 	err := f.eachRun(ctx, group, l, rows, func(r *run) {
 		s.nulls += int64(r.entries - r.values.Len)
 		for len(counting) < r.values.Len {
 			counting = append(counting, int32(len(counting)))
 		}
-		if unbounded = unbounded || l.iceberg.Kind == schema.Unknown || picked.pick(&l.storedType, &r.values, counting[:r.values.Len]) != nil; !unbounded {
+		if !unbounded {
+			unbounded = picked.pick(&l.storedType, &r.values, counting[:r.values.Len]) != nil
+		}
+		if !unbounded {
 			s.observe(&l.storedType, &picked.physicalValues)
 		}
 	})

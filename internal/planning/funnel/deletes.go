@@ -29,6 +29,8 @@ type Delete struct {
 	furthest            string // the greatest lastPath up to this one in its group
 }
 
+func (d *Delete) isVector() bool { return d.Kind == scan.DeletionVector }
+
 // A deleteIndex finds a data file's deletes without looking at those of other files. It is immutable.
 type deleteIndex struct {
 	// A table may have a delete file for every data file. So those that name one
@@ -157,21 +159,29 @@ func newDelete(m *manifest.Manifest, entry int, info *manifest.Info) (*Delete, e
 	}
 	switch {
 	case details.IsEquality:
-		if d.Kind, d.EqualityIDs = scan.EqualityDeletes, details.EqualityIDs; len(d.EqualityIDs) == 0 {
+		d.Kind, d.EqualityIDs = scan.EqualityDeletes, details.EqualityIDs
+		if len(d.EqualityIDs) == 0 {
 			return nil, fmt.Errorf("the equality delete file %s has no equality_ids", d.Path)
 		}
 	case d.Format == scan.Puffin:
-		if d.Kind, d.Offset, d.Length = scan.DeletionVector, details.Offset, details.Length; d.firstPath == "" || d.Offset < 0 || d.Length < 0 {
+		d.Kind, d.Offset, d.Length = scan.DeletionVector, details.Offset, details.Length
+		if details.ReferencedFile == "" || d.Offset < 0 || d.Length < 0 {
 			return nil, fmt.Errorf("the deletion vector in %s lacks its data file, offset or size", d.Path)
 		}
-	case d.firstPath == "":
-		var b predicate.Bounds
-		chunk.Stats(pathColumn.ID).Bounds(i, pathColumn, &b)
-		if first, last := string(b.Lower.Bytes), string(b.Upper.Bytes); b.HasLower && b.HasUpper && first != "" && first <= last {
+	case details.ReferencedFile == "":
+		if first, last, ok := pathBounds(chunk, i); ok {
 			d.firstPath, d.lastPath = first, last
 		}
 	}
 	return d, nil
+}
+
+// pathBounds returns the bounds on the data files that a file of position deletes names, if they can be believed.
+func pathBounds(chunk *manifest.Chunk, i int) (first, last string, ok bool) {
+	var b predicate.Bounds
+	chunk.Stats(pathColumn.ID).Bounds(i, pathColumn, &b)
+	first, last = string(b.Lower.Bytes), string(b.Upper.Bytes)
+	return first, last, b.HasLower && b.HasUpper && first != "" && first <= last
 }
 
 func (g *deleteGroup) sort() {
@@ -245,9 +255,10 @@ func (x *deleteIndex) bind(ctx context.Context, f File) ([]*Delete, error) {
 		return nil, err
 	}
 	found = slices.DeleteFunc(group.appendPosition(found, path), func(d *Delete) bool { return d.sequence < sequence })
-	if isVector := func(d *Delete) bool { return d.Kind == scan.DeletionVector }; slices.ContainsFunc(found, isVector) {
+	if slices.ContainsFunc(found, (*Delete).isVector) {
 		// A vector stands in for all of the file's position deletes.
-		if found = slices.DeleteFunc(found, func(d *Delete) bool { return !isVector(d) }); len(found) > 1 {
+		found = slices.DeleteFunc(found, func(d *Delete) bool { return !d.isVector() })
+		if len(found) > 1 {
 			at := f.plan.Table.Locate
 			return nil, fault.Corrupt("%s has two deletion vectors, in %s and %s", at(path), at(found[0].Path), at(found[1].Path))
 		}

@@ -99,7 +99,8 @@ func pageName(after string) string { return "the listing after " + after }
 // noteReaders records what the client may come back for with nothing of ours in hand.
 func (p *page) noteReaders(start folder) error {
 	s := p.server
-	if start.moves() && len(p.folders) > 0 && p.delimiter == "/" && p.from.After == "" && !p.descending {
+	beginsDescent := len(p.folders) > 0 && p.delimiter == "/" && p.from.After == "" && !p.descending
+	if start.moves() && beginsDescent {
 		if _, err := s.readers.read(start.key, opening, shown{start.real, start.real}, s.now()); err != nil {
 			return err
 		}

@@ -158,7 +158,8 @@ func (p *page) addFolder(f folder, key string) {
 func (p *page) addObject(ctx context.Context, f folder, name string) error {
 	// A size may be costly, so a key that is sure to be wanted ends a full page without one.
 	stem := f.key + beforeDot(name)
-	if len(stem) >= len(p.prefix) && stem > p.from.After && (p.delimiter == "" || p.delimiter == "/") && p.full() {
+	isWanted := len(stem) >= len(p.prefix) && stem > p.from.After && (p.delimiter == "" || p.delimiter == "/")
+	if isWanted && p.full() {
 		return nil
 	}
 	o, spelledOut, err := p.objectIn(ctx, f, name)

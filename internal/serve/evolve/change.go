@@ -3,7 +3,6 @@ package evolve
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 
 	"icebergfs/internal/format/column"
@@ -62,9 +61,10 @@ func changeOf(stored, view *schema.Type) (Change, bool) {
 		return Retyped, from.Class() == schema.ClassBytes
 	case from == schema.Fixed || from == schema.UUID:
 		return Retyped, fixedLength(stored) == fixedLength(view)
+	case from == schema.Int && to == schema.Long, from == schema.Float && to == schema.Double:
+		return Retyped, true
 	default:
-		return Retyped, from == schema.Int && to == schema.Long || from == schema.Float && to == schema.Double ||
-			from == schema.Struct && to == schema.Variant
+		return Retyped, from == schema.Struct && to == schema.Variant
 	}
 }
 
@@ -93,7 +93,6 @@ func checkLengths(v *column.Vector, t *schema.Type) error {
 
 // checkFit checks values that the view reads as a narrower type.
 func checkFit(v *column.Vector, t *schema.Type) error {
-	limit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.Precision)), nil)
 	fits := func(i int) bool {
 		switch t.Kind {
 		case schema.Int:
@@ -101,7 +100,7 @@ func checkFit(v *column.Vector, t *schema.Type) error {
 		case schema.Float:
 			return v.Floats[i] == float64(float32(v.Floats[i])) || math.IsNaN(v.Floats[i])
 		case schema.Decimal:
-			return v.Decimals[i].Big().CmpAbs(limit) < 0
+			return v.Decimals[i].HasAtMost(t.Precision)
 		default:
 			return true
 		}

@@ -161,7 +161,8 @@ func (e outline) footer(isImported bool) int64 {
 		leaf := &e.leaves[i]
 		perGroup := leaf.nameSize + movedAllowance
 		value, isPartition := e.file.Constants[leaf.id]
-		if !holds(e.file, leaf) && (leaf.isNew || isPartition || isImported || e.isPartial || e.file.Columns != nil) {
+		mayBeAbsent := leaf.isNew || isPartition || isImported || e.isPartial || e.file.Columns != nil
+		if mayBeAbsent && !holds(e.file, leaf) {
 			// A constant has its value in a dictionary and in two bounds, and a tiny page for many rows.
 			perGroup += newChunkAllowance + 3*(leaf.defaultSize+int64(len(value.Bytes)))
 			reserve += leaf.chunks * (e.rows / 256)

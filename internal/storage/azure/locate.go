@@ -26,7 +26,9 @@ func (Dialect) Locate(uri string, s objects.Settings) (*objects.Object, error) {
 	_, path, _ := strings.Cut(uri, "://")
 	authority, key, _ := strings.Cut(path, "/")
 	container, host, _ := strings.Cut(authority, "@")
-	if container == "" || strings.ContainsAny(container, ".:?#\\") || strings.ContainsAny(host, "@?#\\") || strings.Contains(key, "?") && storage.Redact(uri) != uri {
+	isMalformed := container == "" || strings.ContainsAny(container, ".:?#\\") || strings.ContainsAny(host, "@?#\\")
+	holdsToken := strings.Contains(key, "?") && storage.Redact(uri) != uri
+	if isMalformed || holdsToken {
 		return nil, fault.Invalid("an Azure location is abfss://container@account.dfs.core.windows.net/path; keys and SAS tokens go in properties")
 	}
 	o.Bucket, o.Key = container, key
@@ -56,8 +58,9 @@ func (Dialect) Locate(uri string, s objects.Settings) (*objects.Object, error) {
 			return nil, objects.UnaskedEndpoint(o.Endpoint, "adls.account-host")
 		}
 	}
+	isStranger := o.Setting == theLocation && !isAzure(o.Endpoint)
 	givenForHost := s.Get(sasKey+"."+l.host) != ""
-	if o.Setting == theLocation && !isAzure(o.Endpoint) && !givenForHost && o.Login.Name != anonymous {
+	if isStranger && !givenForHost && o.Login.Name != anonymous {
 		return nil, fault.Denied("%s is not one of Azure's hosts: to send credentials there, set adls.account-host to it", l.host)
 	}
 	return o, nil
