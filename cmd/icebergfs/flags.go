@@ -41,7 +41,7 @@ func newTreeFlags(set *pflag.FlagSet) *treeFlags {
 	set.BoolVar(&f.InertText, "inert-text", false, "put ' before a CSV or TSV cell that a spreadsheet\nwould run as a formula")
 	set.StringVar(&f.Cache, "cache", "", "keep what was fetched and decoded in `DIR`, to speed\nup the next run")
 	set.Var(&f.MaxMemory, "max-memory", "keep the whole process within `SIZE` of memory")
-	set.Var(&f.MaxCacheSize, "max-cache-size", "use at most `SIZE` of disk, for --cache and for files\nthat are built, such as export.csv")
+	set.Var(&f.MaxCacheSize, "max-cache-size", "give `SIZE` of disk to --cache, exports and parts")
 	set.BoolVar(&f.Debug, "debug", false, "log every request that mount or serve answers")
 	return f
 }

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"icebergfs/internal/base/escape"
 	"icebergfs/internal/base/fault"
@@ -128,12 +127,6 @@ Exit status: 0 success, 1 failure, 2 bad usage or a bad filter, 75 worth retryin
 		newDemoCommand(), newMountCommand(flags), newUnmountCommand(), newServeCommand(flags),
 		newLsCommand(flags), newCatCommand(flags), newCpCommand(flags), newExplainCommand(flags), newCheckCommand(flags),
 	)
-	help := root.HelpFunc()
-	root.SetHelpFunc(func(command *cobra.Command, args []string) {
-		// Every command accepts these flags, but only one that opens a source has a use for them.
-		root.PersistentFlags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = command != root && !strings.Contains(command.Use, "SOURCE") })
-		help(command, args)
-	})
 	return root
 }
 

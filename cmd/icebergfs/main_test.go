@@ -197,14 +197,6 @@ func TestTheManualsNameEveryCommandAndFlag(t *testing.T) {
 	}
 }
 
-func TestHelpShowsOnlyTheFlagsThatApply(t *testing.T) {
-	for command, want := range map[string]bool{"ls": true, "mount": true, "demo": false, "unmount": false} {
-		if help, _, _ := icebergfs(t, command, "--help"); strings.Contains(help, "--max-memory") != want {
-			t.Errorf("want --max-memory: %t\n%s", want, help)
-		}
-	}
-}
-
 func TestTheManualNamesEveryMetric(t *testing.T) {
 	var manual []byte
 	for _, page := range []string{"../../docs/operations.md", "../../docs/cache.md"} {
