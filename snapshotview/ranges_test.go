@@ -13,6 +13,7 @@ import (
 
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
+	"icebergfs/internal/vfs"
 )
 
 // checkDiffs holds, for every two snapshots, that a's rows less removed/ plus added/ are b's.
@@ -142,4 +143,29 @@ func TestRanges(t *testing.T) {
 	f.expectFailure("appended/start..current", fs.ErrInvalid, fmt.Sprint("snapshot ", deleted))
 	check(t, table.Expire(second))
 	f.expectFailure(fmt.Sprint("diff/", second, "..current"), syscall.ESTALE, "expired")
+}
+
+// A program that polls for new rows is mostly given such a range, and the kernel keeps its directory.
+func TestRangeOfNoCommitsStaysEmptyAfterTheNextCommit(t *testing.T) {
+	table := newOrders(t.TempDir())
+	must(table.Append(writeOrders(table, "eu", 1)))
+	last := must(table.Append(writeOrders(table, "eu", 2)))
+	f := open(t, table.Dir())
+	held := map[string]vfs.Node{}
+	for dir, name := range map[string]string{"appended": "count.txt", "changes": "by-commit/count.txt"} {
+		node, _, err := vfs.Walk(t.Context(), f.root(), fmt.Sprintf("%s/%d..%[2]d", dir, last))
+		check(t, err)
+		held[name] = node
+	}
+	must(table.Append(writeOrders(table, "eu", 3)))
+	for name, dir := range held {
+		var count strings.Builder
+		file, _, err := vfs.Walk(t.Context(), dir.(vfs.Dir), name)
+		if err == nil {
+			err = vfs.Write(t.Context(), &count, file)
+		}
+		if count.String() != "0\n" || err != nil {
+			t.Errorf("%s: got %q, %v", name, &count, err)
+		}
+	}
 }

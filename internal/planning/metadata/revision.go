@@ -1,7 +1,6 @@
 package metadata
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -111,23 +110,18 @@ func (t *Table) Appends(a, b *Snapshot) ([]*Snapshot, error) {
 }
 
 // Between returns the commits after a, up to b, the oldest first. It fails unless a is an ancestor of b.
+// Either may come from an earlier state of the table, so snapshots are compared by id.
 func (t *Table) Between(a, b *Snapshot) (commits []*Snapshot, _ error) {
-	if a != nil {
-		a = cmp.Or(t.Snapshot(a.ID), a) // it may come from an earlier state of the table
-	}
 	s := b
-	for ; s != nil && s != a && len(commits) < len(t.Snapshots); s = t.Snapshot(*s.ParentID) {
-		if commits = append(commits, s); s.ParentID == nil {
-			s = nil
-			break
-		}
+	for ; s != nil && !s.is(a) && len(commits) <= len(t.Snapshots); s = t.Parent(s) {
+		commits = append(commits, s)
 	}
 	slices.Reverse(commits)
 	hitExpired := s == nil && len(commits) > 0 && commits[0].ParentID != nil
 	switch {
 	case hitExpired && (a == nil || a.Millis < commits[0].Millis):
 		return nil, fault.Stale("the history before snapshot %d has expired, so the commits of this range are not known; diff/ and changes/ compare its ends", commits[0].ID)
-	case s == a:
+	case s.is(a):
 		return commits, nil
 	case a == nil:
 		return nil, fault.Corrupt("the parents of snapshot %d run in a circle", b.ID)

@@ -33,6 +33,11 @@ type Snapshot struct {
 // Time is when the snapshot was committed.
 func (s *Snapshot) Time() time.Time { return time.UnixMilli(s.Millis).UTC() }
 
+// is takes nil for the empty table.
+func (s *Snapshot) is(other *Snapshot) bool {
+	return s == other || s != nil && other != nil && s.ID == other.ID
+}
+
 // Summary returns what the writer said of the commit, "operation" included. Any
 // of it may be missing or wrong.
 func (s *Snapshot) Summary() map[string]string {
