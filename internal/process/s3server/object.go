@@ -46,39 +46,6 @@ func (o *object) tagged(name string) string {
 	return stem + ".v" + o.version[:tagLength] + "." + ending
 }
 
-// A folder is a directory, by the prefix of its keys and by that of its real path. Both are empty or end in a slash.
-type folder struct {
-	vfs.Dir
-	key, real string
-}
-
-// moves reports whether a link leads to the folder.
-func (f folder) moves() bool { return f.key != f.real }
-
-// identity tells the folder from another that had its real path, and is empty if the tree does not.
-func (f folder) identity(ctx context.Context) (string, error) {
-	attr, err := f.Attr(ctx)
-	if attr.Identity == "" {
-		return "", err
-	}
-	return memo.KeyOf("folder", attr.Identity).String()[:tagLength], err
-}
-
-// folderAt resolves a prefix that is empty or ends in a slash.
-func (s *Server) folderAt(ctx context.Context, prefix string) (folder, error) {
-	if strings.Contains("/"+prefix, "//") {
-		return folder{}, noSuchKey.because("no name is empty")
-	}
-	node, realPath, err := vfs.Walk(ctx, s.top, prefix)
-	if err != nil {
-		return folder{}, err
-	}
-	if realPath == "." {
-		return folder{node.(vfs.Dir), prefix, ""}, nil
-	}
-	return folder{node.(vfs.Dir), prefix, realPath + "/"}, nil // Walk has checked the kind, for the last slash
-}
-
 // objectAt returns what a path leads to now.
 func (s *Server) objectAt(ctx context.Context, key string) (*object, error) {
 	dir, name := path.Split(key)
