@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,18 +121,49 @@ func TestPairsAgreeWithSingleValues(t *testing.T) {
 		}
 		n := random.IntN(20)
 		pairs, single := NewDecoder(data), NewDecoder(data)
-		for key, value := range pairs.LongPairs(n) {
+		for key, value := range pairs.LongPairs(n, 0) {
 			if key != single.Long() || value != single.Long() {
 				t.Fatalf("%x: got %d and %d", data, key, value)
 			}
 		}
-		for key, value := range pairs.BytesPairs(n) {
+		for key, value := range pairs.BytesPairs(n, 0) {
 			if key != single.Long() || !bytes.Equal(value, single.Bytes()) {
 				t.Fatalf("%x: got %d and %x", data, key, value)
 			}
 		}
 		if pairs.Remaining() != single.Remaining() || !errors.Is(pairs.Err(), single.Err()) {
 			t.Fatalf("%x: %d bytes are left, with the error %v", data, pairs.Remaining(), pairs.Err())
+		}
+	}
+}
+
+func TestSkippingEndsWhereReadingDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	for range 2000 {
+		n, unwanted := random.IntN(20), Keys(random.Uint64())
+		var longs, blobs []byte
+		want := map[int64]int64{}
+		for _, key := range random.Perm(100)[:n] {
+			value := int64(random.Uint64()) >> random.IntN(64)
+			longs = binary.AppendVarint(binary.AppendVarint(longs, int64(key)), value)
+			blobs = append(binary.AppendVarint(binary.AppendVarint(blobs, int64(key)), value&63), make([]byte, value&63)...)
+			if unwanted.With(int32(key)) != unwanted || key > 63 {
+				want[int64(key)] = value
+			}
+		}
+		after := make([]byte, random.IntN(80))
+		skipping, numbers, texts := NewDecoder(slices.Concat(longs, after)), NewDecoder(slices.Concat(longs, after)), NewDecoder(slices.Concat(blobs, after))
+		skipping.SkipLongs(2 * n)
+		gotNumbers, gotTexts := maps.Collect(numbers.LongPairs(n, unwanted)), maps.Collect(texts.BytesPairs(n, unwanted))
+		for key, value := range want {
+			if got, ok := gotNumbers[key]; !ok || got != value || gotTexts[key] == nil || len(gotTexts[key]) != int(value&63) {
+				t.Fatalf("%x: the key %d has %d and %x", longs, key, got, gotTexts[key])
+			}
+		}
+		for _, d := range []Decoder{skipping, numbers, texts} {
+			if d.Remaining() != len(after) || d.Err() != nil {
+				t.Fatalf("%x: %d bytes are left, want %d: %v", longs, d.Remaining(), len(after), d.Err())
+			}
 		}
 	}
 }

@@ -67,8 +67,17 @@ func squeeze(word uint64) int64 {
 	return unzigzag(word&0x000000000fffffff | word&0x0fffffff00000000>>4)
 }
 
-// LongPairs reads n pairs of longs. It is quick where the first is small, as most field ids are.
-func (d *Decoder) LongPairs(n int) iter.Seq2[int64, int64] {
+// Keys is a set of the keys from 0 to 63, which take one byte, as most field ids do.
+type Keys uint64
+
+// With returns the set with that key too, if it is one that the set can hold.
+func (k Keys) With(key int32) Keys { return k | 1<<uint32(key) }
+
+// hasEncoded takes the byte of a small key.
+func (k Keys) hasEncoded(key uint64) bool { return k>>(key>>1&63)&1 != 0 }
+
+// LongPairs reads n pairs of longs. It may leave out those whose first is unwanted.
+func (d *Decoder) LongPairs(n int, unwanted Keys) iter.Seq2[int64, int64] {
 	return func(yield func(int64, int64) bool) {
 		data, next := d.data, d.next
 		for range n {
@@ -78,10 +87,15 @@ func (d *Decoder) LongPairs(n int) iter.Seq2[int64, int64] {
 			}
 			var key, value int64
 			if word&(notSmall<<8|notSmall) == 0 {
-				key, value, next = int64(word&0x7f>>1), int64(word>>9&0x3f), next+2
+				if next += 2; unwanted.hasEncoded(word) {
+					continue
+				}
+				key, value = int64(word&0x7f>>1), int64(word>>9&0x3f)
 			} else if ends := ^word >> 8 & (continuations >> 8); word&notSmall == 0 && ends != 0 {
+				if next += bits.TrailingZeros64(ends)>>3 + 2; unwanted.hasEncoded(word) {
+					continue
+				}
 				key, value = int64(word&0x7f>>1), squeeze(word>>8&(ends^(ends-1)))
-				next += bits.TrailingZeros64(ends)>>3 + 2
 			} else {
 				d.next = next
 				key, value = d.Long(), d.Long()
@@ -95,16 +109,22 @@ func (d *Decoder) LongPairs(n int) iter.Seq2[int64, int64] {
 	}
 }
 
-// BytesPairs reads n pairs of a long and bytes, which it does not copy.
-func (d *Decoder) BytesPairs(n int) iter.Seq2[int64, []byte] {
+// BytesPairs is LongPairs for a long and bytes, which it does not copy.
+func (d *Decoder) BytesPairs(n int, unwanted Keys) iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
 		data, next := d.data, d.next
 		for range n {
 			var key int64
 			var value []byte
-			if start := next + 2; start+64 <= len(data) && (data[next]|data[next+1])&notSmall == 0 {
-				key, next = int64(data[next]>>1), start+int(data[next+1]>>1)
-				value = data[start:next]
+			head := uint64(notSmall)
+			if next+2+63 <= len(data) {
+				head = uint64(binary.LittleEndian.Uint16(data[next : next+2]))
+			}
+			if start := next + 2; head&(notSmall<<8|notSmall) == 0 {
+				if next = start + int(head>>9); unwanted.hasEncoded(head) {
+					continue
+				}
+				key, value = int64(head&0x7f>>1), data[start:next]
 			} else {
 				d.next = next
 				key, value = d.Long(), d.Bytes()
@@ -115,6 +135,26 @@ func (d *Decoder) BytesPairs(n int) iter.Seq2[int64, []byte] {
 			}
 		}
 		d.next = next
+	}
+}
+
+// SkipLongs steps over n longs. It counts their last bytes, a word at a time.
+func (d *Decoder) SkipLongs(n int) {
+	data, next := d.data, d.next
+	for ; next+8 <= len(data) && n > 0; next += 8 {
+		const ones = continuations >> 7
+		ends := ^binary.LittleEndian.Uint64(data[next:next+8]) >> 7 & ones
+		soFar := ends * ones // each byte counts the ends up to itself
+		if inWord := int(soFar >> 56); inWord < n {
+			n -= inWord
+			continue
+		}
+		reached := (soFar + uint64(0x80-n)*ones) & continuations
+		d.next = next + bits.TrailingZeros64(reached)>>3 + 1
+		return
+	}
+	for d.next = next; n > 0 && !d.failed; n-- {
+		d.slowLong()
 	}
 }
 
@@ -170,6 +210,9 @@ func (d *Decoder) Fixed(size int) []byte {
 	d.next += size
 	return d.data[d.next-size : d.next]
 }
+
+// Rest returns the bytes not yet read.
+func (d *Decoder) Rest() []byte { return d.data[d.next:] }
 
 // Bytes returns a string or a bytes value, without copying it.
 func (d *Decoder) Bytes() []byte { return d.Fixed(int(d.Long())) }

@@ -139,6 +139,13 @@ type columnSet struct {
 	ids    []int32
 	key    memo.Key
 	counts bool // see manifest.Request
+
+	skimFor *pruner // if set, the files that it drops may lack their details
+}
+
+// skimmedFor is for manifests that no other filter will use.
+func (c columnSet) skimmedFor(p *pruner) columnSet {
+	return columnSet{ids: c.ids, key: memo.KeyOf("skimmed", c.key, p.filter), skimFor: p}
 }
 
 func newColumnSet(ids []int32) columnSet { return columnSet{ids: ids, key: memo.KeyOf("columns", ids)} }
@@ -202,6 +209,9 @@ func (t *Table) readManifest(ctx context.Context, info *manifest.Info, columns c
 	err := t.fetch(ctx, "manifest", info.Path, info.Length, func(file []byte, memory *memo.Tally) (err error) {
 		t.env.Metrics.Counter(metrics.ManifestsRead).Add(1)
 		request := manifest.Request{Info: info, Spec: spec, Columns: columns.ids, Typed: t.typed, Counts: columns.counts, Memory: memory, PlanFor: planFor}
+		if columns.skimFor != nil {
+			request.Wants = func(skimmed *manifest.Chunk, start int) bool { return columns.skimFor.keepsAny(info, skimmed, start) }
+		}
 		if m, err = manifest.Read(ctx, file, request); err != nil {
 			return err
 		}

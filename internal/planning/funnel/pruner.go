@@ -80,26 +80,37 @@ func (p *pruner) newSieve(info *manifest.Info) *sieve {
 	}
 }
 
+// keepsAny reports whether any entry from start on survives steps 3 and 4.
+func (p *pruner) keepsAny(info *manifest.Info, chunk *manifest.Chunk, start int) bool {
+	s := p.newSieve(info)
+	s.siftFrom(chunk, start)
+	return len(s.survivors) > 0
+}
+
 func (s *sieve) sift(m *manifest.Manifest) {
 	for _, chunk := range m.Chunks {
 		for i, test := range s.tests {
 			s.ruledOut[i] = chunk.RulesOut(test)
 		}
-		for start, end := 0, 0; start < chunk.Len; start = end {
-			if s.admits != nil && !s.admits(chunk, start) {
-				end = start + 1
-				continue
-			}
-			end = chunk.PartitionRunEnd(start, min(start+maxRun, chunk.Len))
-			for i := start + 1; s.admits != nil && i < end; i++ {
-				if !s.admits(chunk, i) {
-					end = i
-				}
-			}
-			s.siftRun(chunk, start, end)
-		}
+		s.siftFrom(chunk, 0)
 	}
 	s.opened.Manifests, s.partitions.Manifests, s.bounds.Manifests = 1, min(s.partitions.Files, 1), min(s.bounds.Files, 1)
+}
+
+func (s *sieve) siftFrom(chunk *manifest.Chunk, start int) {
+	for end := 0; start < chunk.Len; start = end {
+		if s.admits != nil && !s.admits(chunk, start) {
+			end = start + 1
+			continue
+		}
+		end = chunk.PartitionRunEnd(start, min(start+maxRun, chunk.Len))
+		for i := start + 1; s.admits != nil && i < end; i++ {
+			if !s.admits(chunk, i) {
+				end = i
+			}
+		}
+		s.siftRun(chunk, start, end)
+	}
 }
 
 func (s *sieve) siftRun(chunk *manifest.Chunk, start, end int) {

@@ -49,6 +49,9 @@ func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
 	pruner := t.newPruner(in.filter)
 	p := t.Attach(&Selection{Revision: in.revision, Filter: in.filter, Report: Report{Snapshot: total(in.manifests)}})
 	p.columns = t.columnsFor(append(in.filter.Columns(), in.columns...), p.Report.Snapshot.Files)
+	if t.needsOnlySurvivors(in) && len(pruner.tests) > 0 && t.env.Index == nil { // an index keeps whole manifests
+		p.columns = p.columns.skimmedFor(pruner)
+	}
 
 	var data, deletes []*manifest.Info
 	skippedFiles := false
@@ -96,6 +99,11 @@ func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
 	return p, err
 }
 
+// needsOnlySurvivors is false on a mount, which does better with whole manifests in memory, for its next predicate.
+func (t *Table) needsOnlySurvivors(in input) bool {
+	return t.env.OneShot && in.admits == nil && in.prepare == nil
+}
+
 // siftAll runs steps 3 and 4 on each manifest.
 func (t *Table) siftAll(ctx context.Context, in input, pruner *pruner, data []*manifest.Info, columns columnSet, memory *memo.Tally) ([]*sieve, error) {
 	sieves := make([]*sieve, len(data))
@@ -120,8 +128,7 @@ func (t *Table) siftAll(ctx context.Context, in input, pruner *pruner, data []*m
 		s.sift(m)
 		return keep(i, s, m)
 	}
-	// A mount does better with whole manifests in memory, for its next predicate.
-	if t.env.Index == nil || !t.env.OneShot || in.admits != nil || in.prepare != nil {
+	if t.env.Index == nil || !t.needsOnlySurvivors(in) {
 		return sieves, t.eachManifest(ctx, data, columns, in.prepare != nil, sift)
 	}
 	return sieves, forEach(ctx, len(data), func(ctx context.Context, i int) error {

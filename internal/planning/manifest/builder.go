@@ -33,17 +33,21 @@ type builder struct {
 	values      []partition.Value
 	tuple       partition.Tuple
 	equalityIDs []int32
+
+	previous [][]byte // by stretch, the bytes from which those fields were decoded
 }
 
-func (b *builder) start(j *job) {
-	b.job, b.fields = j, newScalars()
-	b.columns.start(j.Columns)
+// start begins a chunk. One that skims has all but the paths, the sets of columns and their totals.
+func (b *builder) start(j *job, skims bool) {
+	b.job, b.fields, b.equalityIDs = j, newScalars(), nil
+	b.columns.start(j.Columns, skims)
 	b.values = slices.Repeat([]partition.Value{{}}, len(j.Spec.Fields))
 	for i, f := range j.Spec.Fields {
 		if !slices.Contains(j.positions, i) && f.Transform.Kind != partition.Void {
 			b.values[i].Class = partition.ClassMissing
 		}
 	}
+	b.encodePartition() // for a manifest that has none
 
 	c := &b.chunk
 	c.Len, c.firstPath, c.deletes = 0, nil, nil
@@ -81,31 +85,31 @@ func (b *builder) finish() *Chunk {
 		s := &c.stats[i]
 		packed.stats[i] = Stats{id: s.id, facts: s.facts.pack(), lower: s.lower.pack(), upper: s.upper.pack(), counts: s.counts}
 	}
-	b.job = nil
+	packed.addUp()
+	packed.measure(b.Typed)
 	return packed
+}
+
+// readBlock adds the entries of one block to the chunk.
+func (b *builder) readBlock(block []byte, count int) error {
+	b.previous = slices.Grow(b.previous[:0], len(b.plan.stretches))[:len(b.plan.stretches)]
+	clear(b.previous) // the fields refer to the block before
+	return eachRecord(block, count, b.readEntry)
 }
 
 func (b *builder) readEntry(d *avro.Decoder) error {
 	b.columns.nextEntry()
-	b.equalityIDs = nil
-	for _, s := range b.plan.steps {
-		if s.role == skipped {
-			d.Skip(s.typ)
+	for i, s := range b.plan.stretches {
+		rest, previous := d.Rest(), b.previous[i]
+		if previous != nil && bytes.HasPrefix(rest, previous) {
+			d.Fixed(len(previous))
 			continue
 		}
-		t := d.Branch(s.typ)
-		switch {
-		case t.Kind == avro.Null && (s.role == dataFile || s.role == partitionTuple && len(b.values) > 0):
-			return errors.New("an entry has no file or no partition")
-		case t.Kind == avro.Array && s.role != equalityIDs:
-			b.columns.read(d, s.role)
-		case b.fields.read(d, s.role, t) || s.role == dataFile:
-		case s.role == partitionTuple:
-			if err := b.readPartition(d); err != nil {
-				return err
-			}
-		default:
-			b.readEqualityIDs(d, t.Items)
+		if err := b.readFields(d, s.steps); err != nil {
+			return err
+		}
+		if s.repeats {
+			b.previous[i] = rest[:len(rest)-d.Remaining()]
 		}
 	}
 	if b.fields.numbers[status] == statusDeleted || d.Err() != nil {
@@ -114,10 +118,36 @@ func (b *builder) readEntry(d *avro.Decoder) error {
 	return b.appendEntry()
 }
 
-func (b *builder) readEqualityIDs(d *avro.Decoder, item *avro.Type) {
+func (b *builder) readFields(d *avro.Decoder, steps []step) error {
+	for _, s := range steps {
+		if s.role == skipped {
+			d.Skip(s.typ)
+			continue
+		}
+		t := d.Branch(s.typ)
+		switch {
+		case s.role == equalityIDs:
+			b.readEqualityIDs(d, t)
+		case t.Kind == avro.Array:
+			b.columns.read(d, s.role)
+		case t.Kind == avro.Null && (s.role == dataFile || s.role == partitionTuple && len(b.values) > 0):
+			return errors.New("an entry has no file or no partition")
+		case !b.fields.read(d, s.role, t) && s.role == partitionTuple:
+			if err := b.readPartition(d); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *builder) readEqualityIDs(d *avro.Decoder, list *avro.Type) {
+	if b.equalityIDs = nil; list.Kind == avro.Null {
+		return
+	}
 	for n := d.Count(); n > 0; n = d.Count() {
 		for range n {
-			if d.Branch(item).Kind != avro.Null {
+			if d.Branch(list.Items).Kind != avro.Null {
 				b.equalityIDs = append(b.equalityIDs, int32(d.Long()))
 			}
 		}
@@ -132,7 +162,15 @@ func (b *builder) readPartition(d *avro.Decoder) error {
 			return fmt.Errorf("the partition field %q has a value of a type that no partition can have", f.Name)
 		}
 	}
+	b.encodePartition()
 	return nil
+}
+
+func (b *builder) encodePartition() {
+	b.tuple = b.tuple[:0]
+	for i := range b.values {
+		b.tuple = b.tuple.Append(&b.values[i])
+	}
 }
 
 func (b *builder) appendEntry() error {
@@ -163,13 +201,11 @@ func (b *builder) appendEntry() error {
 	} {
 		c.numbers[which] = append(c.numbers[which], value)
 	}
-	c.appendPath(path)
-	b.tuple = b.tuple[:0]
-	for i := range b.values {
-		b.tuple = b.tuple.Append(&b.values[i])
+	if !b.columns.skims {
+		c.appendPath(path)
+		c.columnSetIndex = append(c.columnSetIndex, c.columnSets.intern(b.columns.sizedIDs))
 	}
 	c.tupleIndex = append(c.tupleIndex, c.tuples.intern(b.tuple))
-	c.columnSetIndex = append(c.columnSetIndex, c.columnSets.intern(b.columns.sizedIDs))
 	for i := range c.stats {
 		m := &b.columns.measures[i]
 		if c.stats[i].append(m, n[recordCount]); b.Counts {

@@ -15,6 +15,8 @@ type columnReader struct {
 	kept     []int32
 	measures []measure // in the order of kept
 	byID     [denseIDs]*measure
+	unkept   avro.Keys
+	skims    bool // it leaves out what is only for totals
 
 	// The entry's column_sizes and value_counts, for all columns.
 	sizedIDs []byte
@@ -23,18 +25,21 @@ type columnReader struct {
 	counted  []int32
 }
 
-func (r *columnReader) start(kept []int32) {
+func (r *columnReader) start(kept []int32, skims bool) {
+	r.skims = skims
 	for _, id := range r.kept {
 		if uint32(id) < denseIDs {
 			r.byID[id] = nil
 		}
 	}
 	r.kept, r.measures = kept, slices.Grow(r.measures[:0], len(kept))[:len(kept)]
+	var keys avro.Keys
 	for i, id := range kept {
-		if uint32(id) < denseIDs {
+		if keys = keys.With(id); uint32(id) < denseIDs {
 			r.byID[id] = &r.measures[i]
 		}
 	}
+	r.unkept = ^keys
 }
 
 func (r *columnReader) nextEntry() {
@@ -62,21 +67,23 @@ func (r *columnReader) measureOf(id int64) *measure {
 
 func (r *columnReader) read(d *avro.Decoder, which role) {
 	for n := d.Count(); n > 0; n = d.Count() {
-		switch which {
-		case columnSizes:
-			r.readSizes(d, n)
-		case valueCounts:
-			r.readValueCounts(d, n)
-		case nullCounts, nanCounts:
-			r.readCounts(d, which, n)
-		default:
+		switch {
+		case which == lowerBounds || which == upperBounds:
 			r.readBounds(d, which, n)
+		case which == columnSizes && r.skims:
+			d.SkipLongs(2 * n)
+		case which == columnSizes:
+			r.readSizes(d, n)
+		case which == valueCounts && !r.skims:
+			r.readValueCounts(d, n)
+		default:
+			r.readCounts(d, which, n)
 		}
 	}
 }
 
 func (r *columnReader) readSizes(d *avro.Decoder, n int) {
-	for id, size := range d.LongPairs(n) {
+	for id, size := range d.LongPairs(n, 0) {
 		r.sizedIDs = binary.LittleEndian.AppendUint32(r.sizedIDs, uint32(id))
 		r.sizes = append(r.sizes, size)
 		if m := r.measureOf(id); m != nil {
@@ -86,7 +93,7 @@ func (r *columnReader) readSizes(d *avro.Decoder, n int) {
 }
 
 func (r *columnReader) readValueCounts(d *avro.Decoder, n int) {
-	for id, count := range d.LongPairs(n) {
+	for id, count := range d.LongPairs(n, 0) {
 		if uint64(id) < denseIDs {
 			r.values[id], r.counted = count, append(r.counted, int32(id))
 		}
@@ -97,17 +104,21 @@ func (r *columnReader) readValueCounts(d *avro.Decoder, n int) {
 }
 
 func (r *columnReader) readCounts(d *avro.Decoder, which role, n int) {
-	for id, count := range d.LongPairs(n) {
-		if m := r.measureOf(id); m != nil && which == nullCounts {
+	for id, count := range d.LongPairs(n, r.unkept) {
+		switch m := r.measureOf(id); {
+		case m == nil:
+		case which == valueCounts:
+			m.values = count
+		case which == nullCounts:
 			m.nulls = count
-		} else if m != nil {
+		default:
 			m.nans = count
 		}
 	}
 }
 
 func (r *columnReader) readBounds(d *avro.Decoder, which role, n int) {
-	for id, bound := range d.BytesPairs(n) {
+	for id, bound := range d.BytesPairs(n, r.unkept) {
 		if m := r.measureOf(id); m != nil && which == lowerBounds {
 			m.lower = bound
 		} else if m != nil {

@@ -10,12 +10,10 @@ const minScreened = 32
 // Judge gives a test's verdict on each entry from start on. A selective test
 // drops nearly all of them, so those are screened out first, at a fraction of the cost.
 func (s *Stats) Judge(test *predicate.Expr, start int, verdicts []predicate.Verdict) {
-	for i := range verdicts {
-		verdicts[i] = predicate.SomeRows
-	}
-	if len(verdicts) >= minScreened {
-		if order := orderOf(&test.Column.Type); order != nil {
-			order.screen(s, test, start, verdicts)
+	order := orderOf(&test.Column.Type)
+	if len(verdicts) < minScreened || order == nil || !order.screen(s, test, start, verdicts) {
+		for i := range verdicts {
+			verdicts[i] = predicate.SomeRows
 		}
 	}
 	ignoresBounds := test.Values == nil && test.Pattern == nil

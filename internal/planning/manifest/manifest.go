@@ -68,6 +68,7 @@ type Chunk struct {
 
 	traits  numbers[traits]
 	numbers [numberCount]numbers[int64]
+	totals  []int64 // of Rows and Size, once the chunk is complete
 
 	// A path is the start of firstPath, a middle of its own, and the end of firstPath.
 	firstPath   []byte
@@ -122,6 +123,9 @@ func (c *Chunk) Number(n Number, i int) int64 { return c.numbers[n].at(i) }
 
 // Sum adds up a number over the entries from start up to end. It is Unknown if any is.
 func (c *Chunk) Sum(n Number, start, end int) (sum int64) {
+	if end-start == c.Len && int(n) < len(c.totals) {
+		return c.totals[n]
+	}
 	var signs int64
 	if column := c.numbers[n]; len(column) == 1 {
 		sum, signs = column[0]*int64(end-start), column[0]
@@ -134,6 +138,11 @@ func (c *Chunk) Sum(n Number, start, end int) (sum int64) {
 		return Unknown
 	}
 	return sum
+}
+
+// addUp spares each plan the sums over a chunk that it drops whole.
+func (c *Chunk) addUp() {
+	c.totals = []int64{Rows: c.Sum(Rows, 0, c.Len), Size: c.Sum(Size, 0, c.Len)}
 }
 
 // Format returns the format of entry i's file.

@@ -112,6 +112,28 @@ func TestEqualityIDsAsLongs(t *testing.T) {
 	}
 }
 
+// An entry whose bytes repeat those before it is not decoded again, and one that differs must leave nothing behind.
+func TestNeighboursShareOnlyWhatIsEqual(t *testing.T) {
+	ids := [][]int32{{4}, {4}, nil, {4, 1}, {4}}
+	var entries []record
+	for i, list := range ids {
+		written := []any{}
+		for _, id := range list {
+			written = append(written, int64(id))
+		}
+		entries = append(entries, entry(1, int64(i/2), "d", record{"content": 2, "equality_ids": written, "partition": record{"day": i / 3}}))
+	}
+	m, err := read(write(t, entrySchema, entries...), Info{IsDeletes: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, line := range describe(m) {
+		if want := fmt.Sprintf("d parquet sequence=%d rows=10 day=%d", i/2, i/3); line != want || !slices.Equal(m.Chunks[0].Delete(i).EqualityIDs, ids[i]) {
+			t.Errorf("got %s with %v, want %s with %v", line, m.Chunks[0].Delete(i).EqualityIDs, want, ids[i])
+		}
+	}
+}
+
 func TestBadEntries(t *testing.T) {
 	for want, e := range map[string]record{
 		"no sequence number": entry(0, nil, "f", nil),
@@ -209,6 +231,10 @@ func FuzzRead(f *testing.F) {
 		if m, err := read(file, Info{}); err == nil {
 			describe(m)
 		} else if strings.Contains(err.Error(), "internal error") {
+			t.Error(err)
+		}
+		skim := Request{Info: &Info{}, Spec: daySpec, Columns: []int32{1}, PlanFor: Compile, Wants: func(_ *Chunk, start int) bool { return start > 0 }}
+		if _, err := Read(t.Context(), file, skim); err != nil && strings.Contains(err.Error(), "internal error") {
 			t.Error(err)
 		}
 	})

@@ -14,8 +14,9 @@ import (
 // An order compares the bounds of one type as plain numbers or text. It reads
 // only the usual forms of a bound, and leaves the others to Stats.Bounds.
 type order interface {
-	// screen sets NoRows for the entries whose bounds plainly miss the test.
-	screen(s *Stats, test *predicate.Expr, start int, verdicts []predicate.Verdict)
+	// screen sets NoRows for the entries whose bounds plainly miss the test, and
+	// SomeRows for the others. It sets nothing if it has no shortcut for the test.
+	screen(s *Stats, test *predicate.Expr, start int, verdicts []predicate.Verdict) (ok bool)
 
 	// measure returns the extent of the first n entries.
 	measure(s *Stats, column *predicate.Column, n int) *extent
@@ -74,24 +75,22 @@ func (o orderAs[T]) believes(lower, upper T) bool {
 	return lower <= upper && (o.belief == nil || o.belief(lower, upper))
 }
 
-func (o orderAs[T]) screen(s *Stats, test *predicate.Expr, start int, verdicts []predicate.Verdict) {
-	misses := predicate.Screen(test, o.literal)
-	if misses == nil {
-		return
+func (o orderAs[T]) screen(s *Stats, test *predicate.Expr, start int, verdicts []predicate.Verdict) bool {
+	screen, ok := predicate.NewScreen(test, o.literal)
+	if !ok {
+		return false
 	}
 	believed := s.extent.isOf(test.Column) && s.extent.holdsAll // then each was checked when it was measured
-	var usable facts                                            // the last that passed, which most entries repeat
+	allUsable := believed && len(s.extent.unbounded) == 0
+	clear(verdicts)
 	for i := range verdicts {
-		if f := s.facts.at(start + i); f != usable || f == 0 {
-			if !f.hasUsableBounds(test.Column) {
-				continue
-			}
-			usable = f
-		}
-		if lower, upper, ok := o.decode(s.lower.at(start+i), s.upper.at(start+i)); ok && misses(lower, upper) && (believed || o.believes(lower, upper)) {
-			verdicts[i] = predicate.NoRows
+		lower, upper, ok := o.decode(s.lower.at(start+i), s.upper.at(start+i))
+		misses := ok && (screen.IsOutside(lower, upper) || screen.FallsBetween(lower, upper))
+		if !misses || !allUsable && !s.facts.at(start+i).hasUsableBounds(test.Column) || !believed && !o.believes(lower, upper) {
+			verdicts[i] = predicate.SomeRows
 		}
 	}
+	return true
 }
 
 func (o orderAs[T]) measure(s *Stats, column *predicate.Column, n int) *extent {
@@ -127,9 +126,9 @@ func (o orderAs[T]) measure(s *Stats, column *predicate.Column, n int) *extent {
 }
 
 func (o orderAs[T]) misses(e *extent, test *predicate.Expr) bool {
-	misses := predicate.Screen(test, o.literal)
+	screen, exists := predicate.NewScreen(test, o.literal)
 	least, greatest, ok := o.decode(e.least, e.greatest)
-	return misses != nil && ok && misses(least, greatest)
+	return exists && ok && (screen.IsOutside(least, greatest) || screen.FallsBetween(least, greatest))
 }
 
 func intBounds(lower, upper []byte) (int64, int64, bool) {

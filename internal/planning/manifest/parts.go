@@ -54,6 +54,9 @@ func (m *Manifest) ReadPart(part int, data []byte) error {
 		if chunk.First, first = first, first+chunk.Len; !chunk.isSound(part) || len(chunk.stats) != len(m.Chunks[0].stats) {
 			return errBadPart
 		}
+		if part == OutlinePart {
+			chunk.addUp()
+		}
 	}
 	return nil
 }

@@ -11,8 +11,28 @@ import (
 
 // A Plan decodes the manifests that have one Avro schema. It is immutable.
 type Plan struct {
-	steps     []step // of an entry, with those of its data_file in place
+	stretches []stretch // of an entry, with the fields of its data_file in place
 	partition []avro.Field
+}
+
+// A stretch is fields that follow each other. Some, such as the snapshot id and the
+// partition, are mostly those of the entry before. The same bytes mean the same
+// values, so a stretch of those is first compared, and is decoded only if it differs.
+type stretch struct {
+	steps   []step
+	repeats bool
+}
+
+func stretchesOf(steps []step) (stretches []stretch) {
+	varying := []role{filePath, recordCount, fileSize, columnSizes, valueCounts, nullCounts, nanCounts, lowerBounds, upperBounds}
+	for _, s := range steps {
+		if repeats := !slices.Contains(varying, s.role); len(stretches) == 0 || stretches[len(stretches)-1].repeats != repeats {
+			stretches = append(stretches, stretch{repeats: repeats})
+		}
+		last := &stretches[len(stretches)-1]
+		last.steps = append(last.steps, s)
+	}
+	return stretches
 }
 
 // Compile makes the plan for a manifest's schema.
@@ -45,7 +65,7 @@ func Compile(schemaText []byte) (*Plan, error) {
 			}
 		}
 	}
-	p.steps = slices.Insert(steps, at+1, fileSteps...)
+	p.stretches = stretchesOf(slices.Insert(steps, at+1, fileSteps...))
 	return p, nil
 }
 

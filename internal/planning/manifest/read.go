@@ -3,6 +3,7 @@ package manifest
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -35,6 +36,12 @@ type Request struct {
 
 	// Counts keeps the columns' sizes and counts too, which planning has no use for.
 	Counts bool
+
+	// Wants, if set, has the entries skimmed, which is quicker but leaves out their paths and
+	// sizes by column. After each Avro block it is given the chunk so far and the block's first
+	// entry. If it wants any of those, that block and the rest of its run are decoded in full.
+	// It may be called by several goroutines at once.
+	Wants func(skimmed *Chunk, start int) bool
 
 	// PlanFor is Compile, or a cache of it.
 	PlanFor func(schemaText []byte) (*Plan, error)
@@ -107,25 +114,27 @@ func group(blocks []avro.Block) (runs [][]avro.Block) {
 }
 
 func (j *job) decodeAll(ctx context.Context, runs [][]avro.Block) (*Manifest, error) {
-	m := &Manifest{Chunks: make([]*Chunk, len(runs))}
+	chunks := make([][]*Chunk, len(runs))
 	workers, ctx := errgroup.WithContext(ctx)
 	for i, run := range runs {
 		workers.Go(func() (err error) {
 			defer fault.Recover(&err)
-			m.Chunks[i], err = j.decode(ctx, run)
+			chunks[i], err = j.decode(ctx, run)
 			return err
 		})
 	}
 	if err := workers.Wait(); err != nil {
 		return nil, err
 	}
+	m := &Manifest{Chunks: slices.Concat(chunks...)}
 	for i := 1; i < len(m.Chunks); i++ {
 		m.Chunks[i].First = m.Chunks[i-1].First + m.Chunks[i-1].Len
 	}
 	return m, nil
 }
 
-func (j *job) decode(ctx context.Context, blocks []avro.Block) (_ *Chunk, err error) {
+// decode makes one chunk of a run, or two if it stops skimming on the way.
+func (j *job) decode(ctx context.Context, blocks []avro.Block) (chunks []*Chunk, err error) {
 	select {
 	case decoding <- struct{}{}:
 		defer func() { <-decoding }()
@@ -133,15 +142,24 @@ func (j *job) decode(ctx context.Context, blocks []avro.Block) (_ *Chunk, err er
 		return nil, ctx.Err()
 	}
 	b := builders.Get().(*builder)
-	defer builders.Put(b)
-	b.start(j)
+	defer func() { b.job = nil; builders.Put(b) }()
+	b.start(j, j.Wants != nil)
 	blocksRead := expander{header: j.header, memory: j.Memory, records: b.block}
 	var counted int64
 	for _, block := range blocks {
 		if err := blocksRead.expand(ctx, block); err != nil {
 			return nil, err
 		}
-		if err := eachRecord(blocksRead.records, block.Records, b.readEntry); err != nil {
+		start := b.chunk.Len
+		err := b.readBlock(blocksRead.records, block.Records)
+		if err == nil && b.columns.skims && j.Wants(&b.chunk, start) {
+			if b.chunk.Len = start; start > 0 {
+				chunks = append(chunks, b.finish())
+			}
+			b.start(j, false)
+			err = b.readBlock(blocksRead.records, block.Records)
+		}
+		if err != nil {
 			return nil, err
 		}
 		// The columns take about half of their records' bytes, and finish copies them.
@@ -153,7 +171,6 @@ func (j *job) decode(ctx context.Context, blocks []avro.Block) (_ *Chunk, err er
 	if blocksRead.counted == 0 { // a pooled builder must not keep a block of unusual size
 		b.block = blocksRead.records
 	}
-	chunk := b.finish()
-	chunk.measure(j.Typed)
-	return chunk, j.Memory.Add(ctx, chunk.footprint()-counted-blocksRead.counted)
+	chunks = append(chunks, b.finish())
+	return chunks, j.Memory.Add(ctx, (&Manifest{Chunks: chunks}).Footprint()-counted-blocksRead.counted)
 }
