@@ -232,9 +232,11 @@ func (d *valueDecoder) toDecimals() error {
 	for i, n := range d.Ints {
 		decimals[i] = schema.Int128From64(n)
 	}
-	for i := range d.Spans {
-		b := d.Bytes(i)
-		if n := len(b); n >= 8 && n <= 16 {
+	for i, span := range d.Spans {
+		b := d.Data[span.Start:span.End]
+		if n := len(b); n > 0 && n < 8 && cap(b) >= 8 { // the shift drops the bytes after it
+			decimals[i] = schema.Int128From64(int64(binary.BigEndian.Uint64(b[:8])) >> (64 - 8*n))
+		} else if n >= 8 && n <= 16 {
 			decimals[i] = schema.Int128{Hi: int64(binary.BigEndian.Uint64(b)) >> (8 * (16 - n)), Lo: binary.BigEndian.Uint64(b[n-8:])}
 		} else if number, ok := schema.Int128FromBytes(b); ok {
 			decimals[i] = number

@@ -3,10 +3,8 @@ package text
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"math"
 	"math/bits"
 	"slices"
-	"strconv"
 
 	"icebergfs/internal/schema"
 )
@@ -29,6 +27,14 @@ func appendPadded(dst []byte, n uint64, width int) []byte {
 	return binary.LittleEndian.AppendUint64(dst, (eightDigits(n)+eightZeros)>>(64-8*width))[:len(dst)+width]
 }
 
+// appendDigits appends n with zeros before it, to that width.
+func appendDigits(dst []byte, n uint64, width int) []byte {
+	if width > 8 {
+		dst, n, width = appendDigits(dst, n/1e8, width-8), n%1e8, 8
+	}
+	return appendPadded(dst, n, width)
+}
+
 // appendUint is strconv.AppendUint at a third of the cost.
 func appendUint(dst []byte, n uint64) []byte {
 	if n >= 1e8 {
@@ -44,34 +50,6 @@ func appendInt(dst []byte, n int64) []byte {
 		return appendUint(append(dst, '-'), -uint64(n))
 	}
 	return appendUint(dst, uint64(n))
-}
-
-// appendFloat appends the shortest text that reads back as x. It always has a
-// point or an exponent, so that readers that guess types see a float.
-func appendFloat(dst []byte, x float64, bitSize int) []byte {
-	size := math.Abs(x)
-	switch {
-	case math.IsInf(x, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(x, -1):
-		return append(dst, "-Infinity"...)
-	case size != 0 && (size < 1e-4 || size >= 1e16):
-		return strconv.AppendFloat(dst, x, 'e', -1, bitSize)
-	}
-	// Most doubles in tables are short decimals. Up to 15 digits, only one reads as x.
-	if millionths := int64(min(size, 1e9)*1e6 + 0.5); bitSize == 64 && float64(millionths)/1e6 == size {
-		if math.Signbit(x) {
-			dst = append(dst, '-')
-		}
-		dst = append(appendUint(dst, uint64(millionths)/1e6), '.')
-		fraction := eightDigits(uint64(millionths)%1e6) >> 16
-		return binary.LittleEndian.AppendUint64(dst, fraction+eightZeros)[:len(dst)+(bits.Len64(fraction|1)+7)/8]
-	}
-	dst = strconv.AppendFloat(dst, x, 'f', -1, bitSize)
-	if x == math.Trunc(x) {
-		dst = append(dst, ".0"...)
-	}
-	return dst
 }
 
 // appendDecimal appends all the digits of the scale, and never an exponent.
