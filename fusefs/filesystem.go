@@ -3,7 +3,6 @@ package fusefs
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/metrics"
 	"icebergfs/internal/process/mountpoint"
 	"icebergfs/internal/vfs"
@@ -103,6 +101,11 @@ func (f *fileSystem) lookup(ctx context.Context, who caller, parent *inode, dir 
 	if err != nil {
 		return err
 	}
+	if link, ok := node.(vfs.Link); ok {
+		if node, err = fix(ctx, link); err != nil {
+			return err
+		}
+	}
 	attr, err := node.Attr(ctx)
 	if err != nil {
 		return err
@@ -113,9 +116,13 @@ func (f *fileSystem) lookup(ctx context.Context, who caller, parent *inode, dir 
 	}
 	f.exposeSplices(child)
 	out.NodeId = child.id
-	out.SetEntryTimeout(child.lifetime())
-	if attr.Recheck {
+	switch {
+	case child.kind == vfs.KindLink && !child.immutable:
+		out.SetEntryTimeout(f.root.Lag())
+	case attr.Recheck:
 		out.SetEntryTimeout(min(child.lifetime(), briefly))
+	default:
+		out.SetEntryTimeout(child.lifetime())
 	}
 	out.SetAttrTimeout(child.lifetime())
 	f.fillAttr(&out.Attr, child, attr)
@@ -147,9 +154,8 @@ func (f *fileSystem) GetAttr(interrupt <-chan struct{}, in *fuse.GetAttrIn, out 
 }
 
 // lifetime is how long the kernel may trust an inode's name and attributes.
-// Links and changing directories get a moment, which spares a request for each
-// step of every path. That hides no commit, since their targets and listings
-// are never cached.
+// Changing directories get a moment, which spares a request for each step of
+// every path. That hides no commit, since their listings are never cached.
 func (n *inode) lifetime() time.Duration {
 	switch {
 	case n.dependsOnCaller:
@@ -186,26 +192,6 @@ func unixType(kind vfs.Kind) uint32 {
 		return syscall.S_IFLNK
 	}
 	return syscall.S_IFREG
-}
-
-func (f *fileSystem) Readlink(interrupt <-chan struct{}, in *fuse.InHeader) ([]byte, fuse.Status) {
-	ctx, end := f.begin(interrupt, in)
-	defer end()
-	inode, node := f.inodes.get(in.NodeId)
-	target, err := node.(vfs.Link).Target(ctx)
-	if err == nil && leavesMount(inode, target) {
-		// The kernel would follow it into whatever lies beside the mount point.
-		err = fault.Unsupported("the link leads to %q, outside the directory that is mounted", target)
-	}
-	if err != nil {
-		return nil, f.failed(ctx, "readlink", inode.path(), err)
-	}
-	return []byte(target), fuse.OK
-}
-
-// leavesMount reports whether a relative target climbs above the mount point.
-func leavesMount(link *inode, target string) bool {
-	return !path.IsAbs(target) && !fs.ValidPath(path.Join(link.parent.pathInMount(), target))
 }
 
 func (f *fileSystem) Access(_ <-chan struct{}, in *fuse.AccessIn) fuse.Status {

@@ -35,7 +35,8 @@ import (
 //	node                    name      attributes  contents
 //	Immutable               a year    a year      kept
 //	Immutable and Recheck   a second  a year      kept
-//	changing dir or link    a second  a second    asked for each time
+//	changing dir            a second  a second    asked for each time
+//	changing link           Root.Lag  a second    kept: see link.go
 //	changing file           never     never       asked for each time
 //	stream                  never     never       asked for each time
 //

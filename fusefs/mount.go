@@ -89,16 +89,17 @@ func Mount(dir string, fsys fs.FS, options Options) (*Server, error) {
 		return nil, err
 	}
 	server, err := fuse.NewServer(files, dir, &fuse.MountOptions{
-		Name:              "icebergfs",
-		FsName:            cmp.Or(options.Name, "icebergfs"),
-		Options:           []string{"ro"},
-		AllowOther:        options.AllowOther,
-		DirectMount:       !mountpoint.IsDescriptor(dir),
-		MaxWrite:          maxRead,
-		MaxBackground:     maxReadAheads,
-		DisableXAttrs:     true,
-		DisableSplice:     true,
-		ExtraCapabilities: fuse.CAP_READDIRPLUS_AUTO | fuse.CAP_DIRECT_IO_ALLOW_MMAP,
+		Name:                 "icebergfs",
+		FsName:               cmp.Or(options.Name, "icebergfs"),
+		Options:              []string{"ro"},
+		AllowOther:           options.AllowOther,
+		DirectMount:          !mountpoint.IsDescriptor(dir),
+		MaxWrite:             maxRead,
+		MaxBackground:        maxReadAheads,
+		DisableXAttrs:        true,
+		DisableSplice:        true,
+		EnableSymlinkCaching: true,
+		ExtraCapabilities:    fuse.CAP_READDIRPLUS_AUTO | fuse.CAP_DIRECT_IO_ALLOW_MMAP,
 		// A file's pages are kept for ever or not at all, so the kernel need not watch its size and time.
 		ExplicitDataCacheControl: true,
 		Debug:                    options.Logger.Enabled(context.Background(), slog.LevelDebug),

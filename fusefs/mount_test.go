@@ -164,6 +164,21 @@ func TestACommitShowsAtOnce(t *testing.T) {
 	}
 }
 
+func TestALinkThatMayLagIsKeptAndStillMoves(t *testing.T) {
+	for lag, staysPut := range map[time.Duration]bool{time.Hour: true, 10 * time.Millisecond: false} {
+		current := new(movingLink)
+		current.Store("short")
+		m := mountFS(t, vfs.NewFS(&vfstest.Root{Dir: vfstest.Dir{"current": current}, LinkLag: lag}), fusefs.Options{})
+		must(os.Readlink(m.path("current")))
+		current.Store("a/longer/target")
+		if !staysPut {
+			eventually(t, "the link moves", func() bool { return must(os.Readlink(m.path("current"))) == "a/longer/target" })
+		} else if got := must(os.Readlink(m.path("current"))); got != "short" {
+			t.Errorf("the kernel asked again, and got %q", got)
+		}
+	}
+}
+
 func TestATableMadeAgainHasNewInodes(t *testing.T) {
 	namespace := new(changing)
 	create := func(identity string) {

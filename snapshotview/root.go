@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"strings"
+	"time"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/metrics"
@@ -58,6 +59,14 @@ func (r *root) Failed(operation, path string, err error) {
 	if !isMiss && !isRetried {
 		r.tree.failed(operation, path, err)
 	}
+}
+
+// Lag is short enough to be lost in the time that a refresh takes.
+func (r *root) Lag() time.Duration {
+	if r.tree.Refresh < time.Second {
+		return 0
+	}
+	return 10 * time.Millisecond
 }
 
 func (r *root) Counters() map[string]int64 { return r.tree.counters() }

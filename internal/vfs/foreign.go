@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"path"
+	"time"
 
 	"icebergfs/internal/base/fault"
 )
@@ -39,6 +40,8 @@ func (r foreignRoot) Mounted(ctx context.Context, mountPoint, subtree string) (D
 	}
 	return foreignDir{foreignNode{r.fsys, subtree}}, nil
 }
+
+func (foreignRoot) Lag() time.Duration { return 0 }
 
 func (r foreignRoot) Failed(operation, path string, err error) {
 	switch {

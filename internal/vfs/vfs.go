@@ -136,6 +136,9 @@ type Root interface {
 	// on only an errno. It leaves out what is not worth a line.
 	Failed(operation, path string, err error)
 
+	// Lag is how long a link's target may go on being used without asking again.
+	Lag() time.Duration
+
 	// Counters returns the counters and gauges of stats.json.
 	Counters() map[string]int64
 }

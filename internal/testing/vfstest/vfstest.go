@@ -105,6 +105,7 @@ func (r streamReader) Read(_ context.Context, p []byte) (int, error) {
 // A Root makes a directory the top of a tree, and remembers what failed in it.
 type Root struct {
 	vfs.Dir
+	LinkLag time.Duration
 
 	mu       sync.Mutex
 	failures []string
@@ -116,6 +117,9 @@ func (r *Root) Mounted(ctx context.Context, _, subtree string) (vfs.Dir, error) 
 	dir, _ := node.(vfs.Dir)
 	return dir, err
 }
+
+// Lag implements vfs.Root.
+func (r *Root) Lag() time.Duration { return r.LinkLag }
 
 // Failed implements vfs.Root.
 func (r *Root) Failed(operation, path string, err error) {
