@@ -64,7 +64,7 @@ func (v view) List(ctx context.Context) (vfs.Listing, error) {
 // A nameIndex finds a file of a plan by the hash in its name. It is an open hash
 // table with no pointers, since a map of a million files is several times the size.
 type nameIndex struct {
-	hashes []uint64 // by file
+	hashes []uint32 // by file, the low bits
 	slots  []uint32 // one more than a file's index; the length is a power of two
 
 	mixed bool   // the files are of several formats
@@ -78,13 +78,13 @@ func (v view) names(ctx context.Context) (*funnel.Plan, *nameIndex, error) {
 	}
 	names, err := memo.Load(ctx, v.table.env.Cache, memo.KeyOf("names", v.key), func(ctx context.Context) (*nameIndex, int64, error) {
 		x, err := indexNames(ctx, plan)
-		return x, int64(8*cap(x.hashes) + 4*len(x.slots)), err
+		return x, 4 * int64(cap(x.hashes)+len(x.slots)), err
 	})
 	return plan, names, err
 }
 
 func indexNames(ctx context.Context, plan *funnel.Plan) (*nameIndex, error) {
-	x := &nameIndex{hashes: make([]uint64, 0, plan.Len()), slots: make([]uint32, 1<<bits.Len(uint(plan.Len()*3/2)))}
+	x := &nameIndex{hashes: make([]uint32, 0, plan.Len()), slots: make([]uint32, 1<<bits.Len(uint(plan.Len()*3/2)))}
 	var path []byte
 	var format scan.Format
 	for f, err := range plan.Files(ctx) {
@@ -93,7 +93,7 @@ func indexNames(ctx context.Context, plan *funnel.Plan) (*nameIndex, error) {
 		}
 		x.mixed, format = x.mixed || format != "" && format != f.Format(), f.Format()
 		path = f.AppendPath(path[:0])
-		x.hashes = append(x.hashes, filename.Hash(path))
+		x.hashes = append(x.hashes, uint32(filename.Hash(path)))
 	}
 	for i := range x.hashes {
 		if err := x.insert(ctx, fileListing{Plan: plan}, i); err != nil {
@@ -104,7 +104,7 @@ func indexNames(ctx context.Context, plan *funnel.Plan) (*nameIndex, error) {
 }
 
 func (x *nameIndex) insert(ctx context.Context, list fileListing, i int) error {
-	mask := uint64(len(x.slots) - 1)
+	mask := uint32(len(x.slots) - 1)
 	slot := x.hashes[i] & mask
 	for ; x.slots[slot] != 0; slot = (slot + 1) & mask {
 		if other := int(x.slots[slot] - 1); x.hashes[other] == x.hashes[i] {
@@ -120,10 +120,10 @@ func (x *nameIndex) insert(ctx context.Context, list fileListing, i int) error {
 	return nil
 }
 
-// candidates yields the indexes of the files whose names have that hash.
-func (x *nameIndex) candidates(hash uint64) iter.Seq[int] {
+// candidates yields the indexes of the files whose names may have that hash.
+func (x *nameIndex) candidates(hash uint32) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		mask := uint64(len(x.slots) - 1)
+		mask := uint32(len(x.slots) - 1)
 		for slot := hash & mask; x.slots[slot] != 0; slot = (slot + 1) & mask {
 			if i := int(x.slots[slot] - 1); x.hashes[i] == hash && !yield(i) {
 				return
@@ -153,7 +153,7 @@ func (v view) indexOf(ctx context.Context, name string) (*funnel.Plan, int, erro
 	if err != nil {
 		return nil, 0, err
 	}
-	for i := range names.candidates(hash) {
+	for i := range names.candidates(uint32(hash)) {
 		if f, err := plan.File(ctx, i); err != nil || nameWithEnding(f, v.parts) == name {
 			return plan, i, err
 		}

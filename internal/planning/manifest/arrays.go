@@ -18,6 +18,19 @@ func (n numbers[T]) pack() numbers[T] {
 	return slices.Clone(n)
 }
 
+// longs is a column of 64-bit numbers, in halves that are packed apart, since the high ones are mostly equal.
+type longs struct{ low, high numbers[uint32] }
+
+func (l *longs) at(i int) int64 { return int64(l.high.at(i))<<32 | int64(l.low.at(i)) }
+
+func (l *longs) append(n int64) {
+	l.low, l.high = append(l.low, uint32(n)), append(l.high, uint32(n>>32))
+}
+
+func (l *longs) pack() longs { return longs{l.low.pack(), l.high.pack()} }
+
+func (l *longs) reset() { l.low, l.high = l.low[:0], l.high[:0] }
+
 // blobs is a column of byte strings in one array, with nothing for the collector to follow.
 type blobs struct {
 	data  []byte

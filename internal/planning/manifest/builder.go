@@ -37,7 +37,7 @@ type builder struct {
 	previous [][]byte // by stretch, the bytes from which those fields were decoded
 }
 
-// start begins a chunk. One that skims has all but the paths, the sets of columns and their totals.
+// start begins a chunk, which lacks the details of its entries if it skims.
 func (b *builder) start(j *job, skims bool) {
 	b.job, b.fields, b.equalityIDs = j, newScalars(), nil
 	b.columns.start(j.Columns, skims)
@@ -54,7 +54,7 @@ func (b *builder) start(j *job, skims bool) {
 	c.traits, c.sharedPath = c.traits[:0], c.sharedPath[:0]
 	c.tupleIndex, c.columnSetIndex = c.tupleIndex[:0], c.columnSetIndex[:0]
 	for n := range c.numbers {
-		c.numbers[n] = c.numbers[n][:0]
+		c.numbers[n].reset()
 	}
 	c.pathMiddles.reset()
 	c.tuples.reset()
@@ -192,18 +192,12 @@ func (b *builder) appendEntry() error {
 
 	c := &b.chunk
 	c.Len++
-	c.traits = append(c.traits, traits{uint8(format), n[status] == statusAdded, len(b.fields.bytes[keyMetadata]) > 0})
-	values, pageBytes, growth := b.columns.totals(n[recordCount])
-	for which, value := range [numberCount]int64{
-		Rows: max(n[recordCount], Unknown), Size: n[fileSize], Values: values, PageBytes: pageBytes, Growth: growth,
-		FirstRowID: max(n[firstRowID], Unknown),
-		Sequence:   inherit(n[sequence], b.Info.Sequence), SnapshotID: inherit(n[snapshotID], b.Info.SnapshotID),
-	} {
-		c.numbers[which] = append(c.numbers[which], value)
-	}
+	c.numbers[Rows].append(max(n[recordCount], Unknown))
+	c.numbers[Size].append(n[fileSize])
+	c.numbers[Sequence].append(inherit(n[sequence], b.Info.Sequence))
+	c.numbers[FirstRowID].append(max(n[firstRowID], Unknown))
 	if !b.columns.skims {
-		c.appendPath(path)
-		c.columnSetIndex = append(c.columnSetIndex, c.columnSets.intern(b.columns.sizedIDs))
+		b.appendDetails(format)
 	}
 	c.tupleIndex = append(c.tupleIndex, c.tuples.intern(b.tuple))
 	for i := range c.stats {
@@ -219,6 +213,19 @@ func (b *builder) appendEntry() error {
 		})
 	}
 	return nil
+}
+
+// appendDetails adds what only a file that survives planning needs.
+func (b *builder) appendDetails(format int) {
+	c, n := &b.chunk, &b.fields.numbers
+	c.traits = append(c.traits, traits{uint8(format), n[status] == statusAdded, len(b.fields.bytes[keyMetadata]) > 0})
+	values, pageBytes, growth := b.columns.totals(n[recordCount])
+	c.numbers[SnapshotID].append(inherit(n[snapshotID], b.Info.SnapshotID))
+	c.numbers[Values].append(values)
+	c.numbers[PageBytes].append(pageBytes)
+	c.numbers[Growth].append(growth)
+	c.appendPath(b.fields.bytes[filePath])
+	c.columnSetIndex = append(c.columnSetIndex, c.columnSets.intern(b.columns.sizedIDs))
 }
 
 func formatIndex(name []byte) int {

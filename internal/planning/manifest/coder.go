@@ -76,7 +76,7 @@ func length[T any](c *coder, s *[]T) {
 }
 
 // array codes a slice of elements that hold no pointer. An empty one is read as nil.
-func array[S ~[]T, T int64 | uint32 | byte | facts | traits | shared](c *coder, s *S) {
+func array[S ~[]T, T uint32 | byte | facts | traits | shared](c *coder, s *S) {
 	each := int(unsafe.Sizeof(*new(T)))
 	n := count(c, len(*s), each)
 	data := c.bytes(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(*s))), len(*s)*each), n*each)

@@ -50,7 +50,7 @@ func (c *Chunk) footprint() int64 {
 		footprint(c.tupleIndex) + footprint(c.columnSetIndex) + footprint(c.deletes) + footprint(c.stats) +
 		c.pathMiddles.footprint() + c.tuples.footprint() + c.columnSets.footprint()
 	for _, n := range c.numbers {
-		size += footprint(n)
+		size += footprint(n.low) + footprint(n.high)
 	}
 	for _, d := range c.deletes {
 		size += int64(len(d.ReferencedFile)) + footprint(d.EqualityIDs)
@@ -67,7 +67,7 @@ type Chunk struct {
 	Len   int
 
 	traits  numbers[traits]
-	numbers [numberCount]numbers[int64]
+	numbers [numberCount]longs
 	totals  []int64 // of Rows and Size, once the chunk is complete
 
 	// A path is the start of firstPath, a middle of its own, and the end of firstPath.
@@ -91,11 +91,11 @@ const (
 	Rows Number = iota
 	Size
 	Sequence
-	SnapshotID
+	FirstRowID
+	SnapshotID // this and the rest are not in a skimmed chunk
 	Values
 	PageBytes
 	Growth
-	FirstRowID
 	numberCount
 )
 
@@ -127,12 +127,9 @@ func (c *Chunk) Sum(n Number, start, end int) (sum int64) {
 		return c.totals[n]
 	}
 	var signs int64
-	if column := c.numbers[n]; len(column) == 1 {
-		sum, signs = column[0]*int64(end-start), column[0]
-	} else {
-		for _, number := range column[start:end] {
-			sum, signs = sum+number, signs|number
-		}
+	for i := start; i < end; i++ {
+		number := c.Number(n, i)
+		sum, signs = sum+number, signs|number
 	}
 	if signs|sum < 0 {
 		return Unknown

@@ -12,7 +12,7 @@ import (
 // Layout names the form of the parts. Raise its number with any change to them,
 // or to what Read makes of a file, such as a rule of belief: a kept manifest
 // holds the results of those rules. Arrays are written as they lie in memory.
-const Layout = "2 " + runtime.GOARCH
+const Layout = "3 " + runtime.GOARCH
 
 // A manifest of data files is kept in parts, so that a plan reads only those that it needs.
 const (
@@ -106,7 +106,7 @@ const outlineNumbers = Sequence + 1
 func (c *Chunk) codeOutline(to *coder) {
 	number(to, &c.Len)
 	for n := range outlineNumbers {
-		array(to, &c.numbers[n])
+		c.numbers[n].code(to)
 	}
 	c.tuples.code(to)
 	array(to, &c.tupleIndex)
@@ -137,7 +137,7 @@ func (e *extent) code(c *coder) {
 
 func (c *Chunk) codeDetails(to *coder) {
 	for n := outlineNumbers; n < numberCount; n++ {
-		array(to, &c.numbers[n])
+		c.numbers[n].code(to)
 	}
 	array(to, &c.traits)
 	array(to, &c.firstPath)
@@ -145,6 +145,11 @@ func (c *Chunk) codeDetails(to *coder) {
 	c.pathMiddles.code(to)
 	c.columnSets.code(to)
 	array(to, &c.columnSetIndex)
+}
+
+func (l *longs) code(c *coder) {
+	array(c, &l.low)
+	array(c, &l.high)
 }
 
 func (b *blobs) code(c *coder) {
@@ -157,7 +162,7 @@ func (b *blobs) code(c *coder) {
 // isSound reports whether every entry can be asked for what the part holds, with no index out of range.
 func (c *Chunk) isSound(part int) bool {
 	covers := func(n int) bool { return n == c.Len || n == 1 && c.Len > 1 }
-	lacks := func(n numbers[int64]) bool { return !covers(len(n)) }
+	lacks := func(n longs) bool { return !covers(len(n.low)) || !covers(len(n.high)) }
 	switch part {
 	case OutlinePart:
 		return c.Len >= 0 && c.Len <= maxChunkSize && !slices.ContainsFunc(c.numbers[:outlineNumbers], lacks) && covers(len(c.tupleIndex)) &&

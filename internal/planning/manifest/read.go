@@ -91,13 +91,15 @@ func (m *Manifest) assignRowIDs(next int64) {
 		if next == Unknown {
 			return
 		}
-		ids := make(numbers[int64], c.Len)
-		for i := range ids {
-			if ids[i] = c.Number(FirstRowID, i); ids[i] == Unknown {
-				ids[i], next = next, sum(next, c.Number(Rows, i))
+		var ids longs
+		for i := range c.Len {
+			id := c.Number(FirstRowID, i)
+			if id == Unknown {
+				id, next = next, sum(next, c.Number(Rows, i))
 			}
+			ids.append(id)
 		}
-		c.numbers[FirstRowID] = ids
+		c.numbers[FirstRowID] = ids.pack()
 	}
 }
 

@@ -1,10 +1,12 @@
 package daemon
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 const (
@@ -32,6 +34,27 @@ func LimitMemory(maxMemory int64) {
 	}
 }
 
+// ReturnIdleMemory gives garbage back to the system whenever a spell of work has ended, until ctx does.
+// Go would keep it for minutes, and a server spends most of its life at rest.
+func ReturnIdleMemory(ctx context.Context) {
+	const restingRate, worthReturning = 1 << 20, 16 << 20
+	var before, returnedAt int64
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		allocated := reading("/gc/heap/allocs:bytes")
+		if allocated-before < restingRate && allocated-returnedAt > worthReturning {
+			runtime.GC() // pooled buffers outlive one collection
+			debug.FreeOSMemory()
+			returnedAt = allocated
+		}
+		before = allocated
+	}
+}
+
 // pace sets the collector's percentage, and runs again after each collection.
 // Go's fixed 100 would double a large cache, which has few pointers and is cheap
 // to collect often, and would collect a small heap hundreds of times a second.
@@ -49,8 +72,10 @@ func garbagePercent(live int64) int {
 	return max(int(100*minGarbage/max(live, smallestHeap)), minGarbagePercent)
 }
 
-func liveHeap() int64 {
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+func liveHeap() int64 { return reading("/gc/heap/live:bytes") }
+
+func reading(name string) int64 {
+	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return int64(sample[0].Value.Uint64())
 }
