@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"icebergfs/internal/base/fault"
@@ -36,18 +37,38 @@ type pipe struct {
 	stop    context.CancelFunc
 	env     funnel.Env
 
-	// The writer offers its bytes, the reader copies what it wants, and tells how many that was.
-	offers chan []byte // closed when the writer has ended
-	taken  chan int
-	wanted chan struct{} // has a token while a Read waits
-	err    error         // the writer's, set before offers is closed
+	// The writer lends a chunk and sleeps until it is used up, so most Reads wake nobody.
+	mu   sync.Mutex
+	lent []byte // what is left of the chunk
+
+	filled, drained signal
+	wanted          signal        // is raised while a Read waits
+	ended           chan struct{} // closed when the writer has ended
+	err             error         // the writer's, set before that
+}
+
+// A signal holds at most one token.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+func (s signal) lower() {
+	select {
+	case <-s:
+	default:
+	}
 }
 
 func newPipe(lifetime context.Context, env funnel.Env, write func(context.Context, io.Writer) error) *pipe {
-	p := &pipe{env: env, offers: make(chan []byte), taken: make(chan int), wanted: make(chan struct{}, 1)}
+	p := &pipe{env: env, filled: make(signal, 1), drained: make(signal, 1), wanted: make(signal, 1), ended: make(chan struct{})}
 	p.writing, p.stop = context.WithCancel(lifetime)
 	go func() {
-		defer close(p.offers)
+		defer close(p.ended)
 		defer fault.Recover(&p.err)
 		for p.err = write(p.writing, p); errors.Is(p.err, errPaused); p.err = write(p.writing, p) {
 			env.Metrics.Counter(metrics.StreamsParked).Add(1)
@@ -60,49 +81,75 @@ func newPipe(lifetime context.Context, env funnel.Env, write func(context.Contex
 	return p
 }
 
-func (p *pipe) Write(chunk []byte) (written int, _ error) {
+func (p *pipe) Write(chunk []byte) (int, error) {
+	p.lend(chunk)
+	p.filled.raise()
+	err := p.awaitReader(len(chunk))
+	return len(chunk) - len(p.lend(nil)), err
+}
+
+// lend returns what was left of the chunk before.
+func (p *pipe) lend(chunk []byte) (left []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	left, p.lent = p.lent, chunk
+	return left
+}
+
+func (p *pipe) left() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.lent)
+}
+
+func (p *pipe) awaitReader(left int) error {
 	start, check := time.Now(), time.NewTicker(pauseUnderPressure)
 	defer check.Stop()
-	for lastRead := start; written < len(chunk); {
+	for lastRead := start; p.left() > 0; {
 		select {
-		case p.offers <- chunk[written:]:
-			written, lastRead = written+<-p.taken, time.Now()
-		case <-check.C:
-			paused := time.Since(lastRead)
-			isIdle := paused >= pauseUnderPressure || time.Since(start) >= slowUnderPressure
+		case <-p.drained:
+		case now := <-check.C:
+			if remaining := p.left(); remaining < left {
+				left, lastRead = remaining, now
+			}
+			paused := now.Sub(lastRead)
+			isIdle := paused >= pauseUnderPressure || now.Sub(start) >= slowUnderPressure
 			if paused >= pauseAtRest || isIdle && p.env.Cache.Wanted() {
-				return written, errPaused
+				return errPaused
 			}
 		case <-p.writing.Done():
-			return written, p.writing.Err()
+			return p.writing.Err()
 		}
 	}
-	return written, nil
+	return nil
 }
 
 func (p *pipe) Read(ctx context.Context, buffer []byte) (int, error) {
-	if err := p.writing.Err(); err != nil {
-		return 0, err
-	}
-	select {
-	case p.wanted <- struct{}{}:
-	default:
-	}
-	select {
-	case offer, more := <-p.offers:
-		if !more {
-			return 0, cmp.Or(p.err, io.EOF)
+	defer p.wanted.lower() // only a Read that is still waiting may wake a parked writer
+	for p.writing.Err() == nil {
+		if n := p.take(buffer); n > 0 || len(buffer) == 0 {
+			return n, nil
 		}
-		n := copy(buffer, offer)
+		p.wanted.raise()
 		select {
-		case <-p.wanted: // only a Read that is still waiting may wake a parked writer
-		default:
+		case <-p.filled:
+		case <-p.ended:
+			return 0, cmp.Or(p.err, io.EOF)
+		case <-ctx.Done():
+			return 0, ctx.Err()
 		}
-		p.taken <- n
-		return n, nil
-	case <-ctx.Done():
-		return 0, ctx.Err()
 	}
+	return 0, p.writing.Err()
+}
+
+func (p *pipe) take(buffer []byte) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	n := copy(buffer, p.lent)
+	if p.lent = p.lent[n:]; n > 0 && len(p.lent) == 0 {
+		p.drained.raise()
+	}
+	return n
 }
 
 func (p *pipe) Close() error {
