@@ -179,6 +179,9 @@ func (f *fileSystem) fillAttr(out *fuse.Attr, n *inode, attr vfs.Attr) {
 		Nlink:   1, // on a directory, tells find that subdirectories are not counted
 		Owner:   f.owner,
 	}
+	if n.dependsOnCaller { // the kernel reads no stream ahead, so each of a program's reads is a request
+		out.Blksize = maxRead
+	}
 	if !attr.ModTime.IsZero() {
 		out.SetTimes(&attr.ModTime, &attr.ModTime, &attr.ModTime)
 	}

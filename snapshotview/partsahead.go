@@ -3,10 +3,10 @@ package snapshotview
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/storage"
 )
@@ -53,12 +53,11 @@ func (v view) workAhead(ctx context.Context, index int) {
 	if err != nil {
 		return
 	}
-	cores := runtime.GOMAXPROCS(0)
-	if len(r.started) > 4*cores { // the guesses were wrong
+	if len(r.started) > 4*parallel.Cores { // the guesses were wrong
 		clear(r.started)
 	}
-	for _, i := range v.following(ctx, plan, last, index, cores) {
-		if r.started[i] || r.running >= cores {
+	for _, i := range v.following(ctx, plan, last, index, parallel.Cores) {
+		if r.started[i] || r.running >= parallel.Cores {
 			continue
 		}
 		p, err := v.partAt(ctx, plan, i)

@@ -132,6 +132,7 @@ func (f *mountFlags) serve(ctx context.Context, source, dir string) error {
 	if err != nil {
 		return withHint(err, subtreeHint("mount", source, dir))
 	}
+	daemon.SpareThreads()
 	server, err := f.attach(ctx, t, source, dir, log.Logger)
 	if err != nil {
 		t.Close()

@@ -3,12 +3,16 @@ package parallel
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"icebergfs/internal/base/fault"
 )
+
+// Cores is how many goroutines can compute at once. It is read before a mount raises GOMAXPROCS.
+var Cores = runtime.GOMAXPROCS(0)
 
 // Each calls work for every index below n, at most limit at once, and begins them
 // in order. The first error, or panic, cancels the rest and is returned.

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -10,6 +9,7 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/encoding/avro"
 	"icebergfs/internal/planning/partition"
 	"icebergfs/internal/planning/predicate"
@@ -20,7 +20,7 @@ const chunkBytes = 1 << 20
 
 // decoding has a slot for each core, so that many manifests on their way from
 // storage do not each hold a builder's buffers.
-var decoding = make(chan struct{}, runtime.GOMAXPROCS(0))
+var decoding = make(chan struct{}, parallel.Cores)
 
 var builders = sync.Pool{New: func() any { return new(builder) }}
 

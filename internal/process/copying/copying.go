@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 
@@ -180,7 +179,7 @@ func export(ctx context.Context, dir vfs.Dir, name string) (*vfs.Export, error) 
 }
 
 func copyAll(ctx context.Context, to *os.Root, log *ledger, items []item, progress *Progress) error {
-	workers := max(2*runtime.GOMAXPROCS(0), 8) // some of them wait for storage
+	workers := max(2*parallel.Cores, 8) // some of them wait for storage
 	err := parallel.Each(ctx, len(items), workers, func(ctx context.Context, i int) error {
 		it := items[i]
 		file, err := export(ctx, it.dir, path.Base(it.path))

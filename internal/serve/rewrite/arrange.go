@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"runtime"
 	"slices"
 
 	"icebergfs/internal/base/metrics"
@@ -182,7 +181,7 @@ func (a *arranger) inParallel(ctx context.Context, changes []int, work func(cont
 
 func (b *builder) workers() int {
 	if b.stored.isRemote() {
-		return max(2*runtime.GOMAXPROCS(0), remoteWorkers)
+		return max(2*parallel.Cores, remoteWorkers)
 	}
-	return runtime.GOMAXPROCS(0) + 1
+	return parallel.Cores + 1
 }

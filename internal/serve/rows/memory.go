@@ -2,11 +2,11 @@ package rows
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/planning/scan"
 )
@@ -91,7 +91,7 @@ func (a *allowance) take(ctx context.Context, what string, bytes, weight int64) 
 	s := new(share)
 	for {
 		a.mu.Lock()
-		isOldest, hasCores := len(a.shares) == 0, a.busy+weight <= int64(runtime.GOMAXPROCS(0))*bytesPerCore
+		isOldest, hasCores := len(a.shares) == 0, a.busy+weight <= int64(parallel.Cores)*bytesPerCore
 		a.mu.Unlock()
 		if isOldest {
 			if s.lease, err = a.wait(ctx, what, bytes); err != nil {

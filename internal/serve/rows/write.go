@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime"
 	"sync"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/serve/text"
 )
@@ -85,7 +85,7 @@ func (t *Text) Write(ctx context.Context, w io.Writer) (err error) {
 	r := newRun(t.query, t.next)
 	defer r.finish()
 	const memoryPerEncoder = 64 << 20
-	encoders := min(2*runtime.GOMAXPROCS(0), 32, max(int(r.Table.Cache.Limit()/memoryPerEncoder), 2))
+	encoders := min(2*parallel.Cores, 32, max(int(r.Table.Cache.Limit()/memoryPerEncoder), 2))
 	encoded := inOrder(r.batches, encoders, 1, func(_ context.Context, b *batch, emit func(*lines) error) (err error) {
 		l := spareLines.Get().(*lines)
 		l.start, l.rows = b.start, b.rows

@@ -37,11 +37,14 @@ func appendDigits(dst []byte, n uint64, width int) []byte {
 
 // appendUint is strconv.AppendUint at a third of the cost.
 func appendUint(dst []byte, n uint64) []byte {
-	if n >= 1e8 {
+	switch {
+	case n < 10:
+		return append(dst, '0'+byte(n))
+	case n >= 1e8:
 		return appendPadded(appendUint(dst, n/1e8), n%1e8, 8)
 	}
 	digits := eightDigits(n)
-	zeros := bits.TrailingZeros64(digits|1<<56) / 8
+	zeros := bits.TrailingZeros64(digits) / 8
 	return binary.LittleEndian.AppendUint64(dst, (digits+eightZeros)>>(8*zeros))[:len(dst)+8-zeros]
 }
 

@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
 )
@@ -128,7 +128,7 @@ func (h *history) writeFiles(day int) error {
 	h.files[day] = make([]tablegen.File, count)
 	partition := []schema.Value{{Int: midnight(day).Unix() / schema.SecondsPerDay}}
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(parallel.Cores)
 	for i := range count {
 		group.Go(func() (err error) {
 			h.files[day][i], err = h.table.WriteData(partition, sales(day, rowsPerDay*i/count, rowsPerDay*(i+1)/count))
