@@ -3,6 +3,7 @@
 import functools
 from pathlib import Path
 
+import polars as pl
 import pyarrow.parquet as pq
 from harness import BINARY, ROOT, Bench, Report, Sample, command, require, timed
 from pyiceberg.table import StaticTable
@@ -54,16 +55,22 @@ def one_percent_deleted(bench: Bench, report: Report) -> None:
     def scan() -> None:
         require(len(StaticTable.from_metadata(str(metadata)).scan().to_arrow()) == live, "PyIceberg has other rows")
 
+    def collect() -> None:
+        require(len(pl.scan_iceberg(str(metadata)).collect()) == live, "Polars has other rows")
+
     def read(view: Path, want: int) -> None:
         require(len(pq.read_table(view)) == want, f"{view} has other rows")
 
     scan()
-    cold, peer = [], []
+    collect()
+    cold, peer, polars = [], [], []
     for _ in range(bench.runs):
         with bench.mount(table) as mount:
             cold.append(timed(functools.partial(read, mount.path / "current", live)))
         peer.append(timed(scan))
+        polars.append(timed(collect))
     report.add("pyarrow, 1% of rows deleted, cold", Sample(cold), "PyIceberg's scan", Sample(peer), at_most=2.5)
+    report.add("pyarrow, 1% of rows deleted, cold", Sample(cold), "Polars `scan_iceberg`", Sample(polars))
     with bench.mount(table) as mount:
         deleted = functools.partial(read, mount.path / "current", live)
         unchanged = functools.partial(read, mount.path / "tags" / "whole", rows)

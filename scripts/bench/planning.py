@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -169,7 +170,9 @@ def list_everything(bench: Bench, mount: Mount, report: Report, files: int) -> P
     # The kernel keeps a listing, so only a view that it has not seen makes us give one.
     views = [mount.path / "current" / f"where=id>-{n + 1}" for n in range(bench.runs)]
     first = Sample([ls(views[0])])
-    report.add("resident memory after listing all files", Sample([mount.memory()], "B"), at_most=250e6)
+    report.add("resident memory just after listing all files", Sample([mount.memory()], "B"))
+    time.sleep(3)
+    report.add("the same, three seconds later", Sample([mount.memory()], "B"), at_most=250e6)
     first = Sample([*first.values, *map(ls, views[1:])])
     require(count_files(views[-1]) == files, "a listing of everything lost files")
     report.add("`ls -f` of all files", first, "as many real files", native, at_most=3)

@@ -64,6 +64,12 @@ def save(output: Path, *words: str | Path) -> None:
     command("sh", "-c", 'out=$1; shift; exec "$@" > "$out"', "sh", output, *words)
 
 
+def afresh(output: Path, work: Callable[[], object]) -> float:
+    """Times work without the emptying of its last output, which is the file system's work."""
+    output.unlink(missing_ok=True)
+    return timed(work)
+
+
 def text_speed(bench: Bench, warehouse: Path, rows: int, report: Report) -> None:
     table, stored = warehouse / "one", str(warehouse / "0.parquet")
     ours, theirs = bench.scratch / "ours", bench.scratch / "theirs"
@@ -79,7 +85,12 @@ def text_speed(bench: Bench, warehouse: Path, rows: int, report: Report) -> None
 
         with bench.mount(table) as mount:
             works = [lambda: save(ours, BINARY, "cat", table, name)] if copy_format == "csv" else []
-            return bench.race(*works, lambda: save(ours, "cat", mount.path / name), copy, sink)
+            works.append(lambda: save(ours, "cat", mount.path / name))
+            rounds = [
+                [*(afresh(ours, work) for work in works), afresh(theirs, copy), afresh(theirs, sink)]
+                for _ in range(bench.runs)
+            ]
+        return [Sample(times) for times in zip(*rounds, strict=True)]
 
     direct, mounted, *peers = race("rows.csv", "csv")
     types = {name: kind for name, kind, *_ in duck().execute("DESCRIBE FROM read_parquet(?)", [stored]).fetchall()}

@@ -118,3 +118,17 @@ func (g Group) BatchRows() int64 {
 	bytesPerRow := max(1, g.Bytes/max(1, g.Rows))
 	return max(1, min(mostRows, mostBytes/bytesPerRow))
 }
+
+// Pick appends the places in a batch of its wanted rows, and returns the ranges that reach beyond it.
+func Pick(picks []int32, wanted []Range, batch Range) ([]int32, []Range) {
+	for ; len(wanted) > 0 && wanted[0].Start < batch.End; wanted = wanted[1:] {
+		end := int32(min(wanted[0].End, batch.End) - batch.Start)
+		for row := int32(max(wanted[0].Start-batch.Start, 0)); row < end; row++ {
+			picks = append(picks, row)
+		}
+		if wanted[0].End > batch.End {
+			break
+		}
+	}
+	return picks, wanted
+}

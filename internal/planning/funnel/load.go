@@ -3,21 +3,16 @@ package funnel
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
-
-	"golang.org/x/sync/errgroup"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/metrics"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
-	"icebergfs/internal/planning/predicate"
-	"icebergfs/internal/schema"
 )
 
 const (
@@ -26,11 +21,6 @@ const (
 	// Enough requests at once to hide the latency of an object store.
 	manifestsInFlight = 64
 	bytesInFlight     = 64 << 20
-
-	// A mount keeps the statistics of every column for tables up to this wide,
-	// if they would fill no more than the cache at about this many bytes each.
-	maxKeptColumns    = 64
-	bytesPerStatistic = 24
 )
 
 var fileBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -134,45 +124,6 @@ func (t *Table) encrypted(path string) error {
 	return fault.Unsupported("%s is encrypted, and encrypted tables are not supported", t.Locate(path))
 }
 
-// A columnSet names the columns whose statistics a decoded manifest holds.
-type columnSet struct {
-	ids    []int32
-	key    memo.Key
-	counts bool // see manifest.Request
-
-	skimFor *pruner // if set, the files that it drops may lack their details
-}
-
-// skimmedFor is for manifests that no other filter will use.
-func (c columnSet) skimmedFor(p *pruner) columnSet {
-	return columnSet{ids: c.ids, key: memo.KeyOf("skimmed", c.key, p.filter), skimFor: p}
-}
-
-func newColumnSet(ids []int32) columnSet { return columnSet{ids: ids, key: memo.KeyOf("columns", ids)} }
-
-// columnsFor keeps every column where that is affordable, so that the next predicate reads nothing.
-func (t *Table) columnsFor(needed []*predicate.Column, files int64) columnSet {
-	if !t.env.OneShot && len(t.leaves) <= maxKeptColumns && files*int64(len(t.leaves))*bytesPerStatistic <= t.env.Cache.Capacity() {
-		return t.everyColumn
-	}
-	var ids []int32
-	for _, column := range needed {
-		ids = append(ids, column.ID)
-	}
-	slices.Sort(ids)
-	return newColumnSet(slices.Compact(ids))
-}
-
-func prunable(schemas []*schema.Schema) []int32 {
-	ids := map[int32]bool{}
-	for _, s := range schemas {
-		for _, column := range predicate.Columns(s.Fields) {
-			ids[column.ID] = true
-		}
-	}
-	return slices.Sorted(maps.Keys(ids))
-}
-
 // manifestKey has the list's entry, since entries inherit from it and are checked against it.
 func (t *Table) manifestKey(info *manifest.Info, columns columnSet) memo.Key {
 	return memo.KeyOf("manifest", t.Key(), info, columns.key)
@@ -222,18 +173,5 @@ func (t *Table) readManifest(ctx context.Context, info *manifest.Info, columns c
 
 // forEach calls work for each index below n, many at once, until one fails.
 func forEach(ctx context.Context, n int, work func(ctx context.Context, i int) error) error {
-	workers, ctx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(n, manifestsInFlight) {
-		workers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			for i := int(next.Add(1)) - 1; i < n && err == nil; i = int(next.Add(1)) - 1 {
-				if err = ctx.Err(); err == nil {
-					err = work(ctx, i)
-				}
-			}
-			return err
-		})
-	}
-	return workers.Wait()
+	return parallel.Each(ctx, n, manifestsInFlight, work)
 }

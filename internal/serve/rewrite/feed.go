@@ -19,7 +19,7 @@ func (p *plan) feed(ctx context.Context, encoder *parquet.ColumnEncoder, data *p
 	live := c.Live.Ranges()
 	source := evolve.Source{Name: p.path} // which is all that reading needs, once fields are matched
 	return source.Scan(ctx, data, c.Group, []evolve.Match{towards(match, c.Path[1:])}, live, func(batch column.Range, vectors []*column.Vector) error {
-		picks, live = pick(picks[:0], live, batch)
+		picks, live = column.Pick(picks[:0], live, batch)
 		return encoder.Write(vectors[0], picks)
 	})
 }
@@ -37,18 +37,4 @@ func towards(m evolve.Match, path []int) evolve.Match {
 		m.Children[path[0]] = child
 	}
 	return m
-}
-
-// pick appends the places in a batch of its live rows, and returns the ranges that reach beyond it.
-func pick(picks []int32, live []column.Range, batch column.Range) ([]int32, []column.Range) {
-	for ; len(live) > 0 && live[0].Start < batch.End; live = live[1:] {
-		end := int32(min(live[0].End, batch.End) - batch.Start)
-		for row := int32(max(live[0].Start-batch.Start, 0)); row < end; row++ {
-			picks = append(picks, row)
-		}
-		if live[0].End > batch.End {
-			break
-		}
-	}
-	return picks, live
 }

@@ -130,18 +130,10 @@ type collector struct {
 }
 
 func (c *collector) collect(read column.Range, vectors []*column.Vector) error {
-	c.picks, c.first = c.picks[:0], read.Start
+	c.first = read.Start
+	c.picks, c.wanted = column.Pick(c.picks[:0], c.wanted, read)
 	if c.lineage != nil {
 		vectors = inheritLineage(c.run.Fields, vectors, c.lineage, c.group.row+read.Start)
-	}
-	for len(c.wanted) > 0 && c.wanted[0].Start < read.End {
-		for row := max(c.wanted[0].Start, read.Start); row < min(c.wanted[0].End, read.End); row++ {
-			c.picks = append(c.picks, int32(row-read.Start))
-		}
-		if c.wanted[0].End > read.End {
-			break
-		}
-		c.wanted = c.wanted[1:]
 	}
 	return c.add(vectors, c.picks)
 }
