@@ -141,7 +141,6 @@ func (f *mountFlags) serve(ctx context.Context, source, dir string) error {
 	if metrics != nil {
 		go daemon.ServeMetrics(metrics, t.Counters, server.Counters)
 	}
-	go daemon.ReturnIdleMemory(ctx)
 	ours := mountpoint.Device(dir)
 	ended := make(chan struct{})
 	go func() {

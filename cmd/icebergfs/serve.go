@@ -181,7 +181,6 @@ func (f *serveFlags) listen(ctx context.Context, address *net.TCPAddr, t *tree, 
 		defer metrics.Close()
 		go daemon.ServeMetrics(metrics, t.Counters, server.Counters)
 	}
-	go daemon.ReturnIdleMemory(ctx)
 	if err := ready(listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}

@@ -88,6 +88,22 @@ func (x *indexed) load(ctx context.Context, columns columnSet) (m *manifest.Mani
 	return m, nil
 }
 
+// siftIndexed runs steps 3 and 4 on a manifest, and leaves it in memory only if a file survives.
+func (t *Table) siftIndexed(ctx context.Context, p *pruner, info *manifest.Info, columns columnSet) (s *sieve, m *manifest.Manifest, err error) {
+	if s, m = t.siftOutline(ctx, p, info, columns); s == nil {
+		if m, err = t.findManifest(ctx, info, columns); err != nil {
+			return nil, nil, err
+		}
+		s = p.newSieve(info)
+		s.sift(m)
+	}
+	if len(s.survivors) > 0 {
+		// The plan will ask the cache for it. If that fails, the plan reads it again.
+		_, _ = t.env.Cache.Load(ctx, t.manifestKey(info, columns), func(context.Context) (any, int64, error) { return m, m.Footprint(), nil })
+	}
+	return s, m, nil
+}
+
 // siftOutline runs steps 3 and 4 on as little of a kept manifest as it can: a
 // column's statistics are read only if its extent leaves a test open, and the
 // paths only if a file survives. It returns a nil sieve if the index falls short.
@@ -109,10 +125,6 @@ func (t *Table) siftOutline(ctx context.Context, p *pruner, info *manifest.Info,
 		return r.Complete(ctx, columns.ids)
 	}) {
 		return nil, nil
-	}
-	if len(s.survivors) > 0 {
-		// The plan will ask the cache for it. If that fails, the plan reads it again.
-		_, _ = t.env.Cache.Load(ctx, t.manifestKey(info, columns), func(context.Context) (any, int64, error) { return m, m.Footprint(), nil })
 	}
 	return s, m
 }

@@ -130,17 +130,21 @@ func (t *Table) manifestKey(info *manifest.Info, columns columnSet) memo.Key {
 }
 
 func (t *Table) loadManifest(ctx context.Context, info *manifest.Info, columns columnSet) (*manifest.Manifest, error) {
-	return memo.Load(ctx, t.env.Cache, t.manifestKey(info, columns), func(ctx context.Context) (m *manifest.Manifest, _ int64, err error) {
-		if x := t.inIndex(ctx, info, columns); x != nil {
-			m, err = x.load(ctx, columns)
-		} else {
-			m, err = t.readManifest(ctx, info, columns)
-		}
+	return memo.Load(ctx, t.env.Cache, t.manifestKey(info, columns), func(ctx context.Context) (*manifest.Manifest, int64, error) {
+		m, err := t.findManifest(ctx, info, columns)
 		if err != nil {
 			return nil, 0, err
 		}
 		return m, m.Footprint(), nil
 	})
+}
+
+// findManifest looks in the index, and then in storage.
+func (t *Table) findManifest(ctx context.Context, info *manifest.Info, columns columnSet) (*manifest.Manifest, error) {
+	if x := t.inIndex(ctx, info, columns); x != nil {
+		return x.load(ctx, columns)
+	}
+	return t.readManifest(ctx, info, columns)
 }
 
 func (t *Table) readManifest(ctx context.Context, info *manifest.Info, columns columnSet) (m *manifest.Manifest, _ error) {

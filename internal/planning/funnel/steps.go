@@ -132,14 +132,11 @@ func (t *Table) siftAll(ctx context.Context, in input, pruner *pruner, data []*m
 		return sieves, t.eachManifest(ctx, data, columns, in.prepare != nil, sift)
 	}
 	return sieves, forEach(ctx, len(data), func(ctx context.Context, i int) error {
-		if s, m := t.siftOutline(ctx, pruner, data[i], columns); s != nil {
-			return keep(i, s, m)
-		}
-		m, err := t.loadManifest(ctx, data[i], columns)
+		s, m, err := t.siftIndexed(ctx, pruner, data[i], columns)
 		if err != nil {
 			return err
 		}
-		return sift(i, m)
+		return keep(i, s, m)
 	})
 }
 

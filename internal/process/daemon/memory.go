@@ -1,11 +1,11 @@
 package daemon
 
 import (
-	"context"
 	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 )
 
@@ -21,6 +21,13 @@ const (
 	minGarbagePercent = 30
 
 	smallestHeap = 4 << 20 // Go takes any smaller heap to be this large
+
+	paceInterval = 50 * time.Millisecond
+
+	// A process is at rest once it has taken this long to allocate signOfWork.
+	rest           = 2 * time.Second
+	signOfWork     = 256 << 10
+	worthReturning = 32 << 20
 )
 
 // LimitMemory tunes the collector for a process of at most maxMemory bytes,
@@ -30,42 +37,40 @@ func LimitMemory(maxMemory int64) {
 		debug.SetMemoryLimit(max(maxMemory-maxMemory/20-outsideHeap, minLimit))
 	}
 	if os.Getenv("GOGC") == "" {
-		pace(0)
+		startPacing()
 	}
 }
 
-// ReturnIdleMemory gives garbage back to the system whenever a spell of work has ended, until ctx does.
-// Go would keep it for minutes, and a server spends most of its life at rest.
-func ReturnIdleMemory(ctx context.Context) {
-	const restingRate, worthReturning = 1 << 20, 16 << 20
-	var before, returnedAt int64
-	for tick := time.Tick(time.Second); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick:
+var startPacing = sync.OnceFunc(func() {
+	debug.SetGCPercent(garbagePercent(liveHeap()))
+	go pace()
+})
+
+// pace keeps the collector's percentage in step with the heap. Go's fixed 100 would double
+// a large cache, which has few pointers and is cheap to collect often, and would collect a
+// small heap hundreds of times a second. It goes by the clock, since a cleanup that waits
+// for a collection may run only just before the next.
+//
+// When a spell of work has ended it gives the garbage back to the system. Go would
+// keep that for minutes, and a mount spends most of its life at rest.
+func pace() {
+	var percent int
+	var workedAt time.Time
+	var atWork, atReturn int64 // all bytes allocated by then
+	for now := range time.Tick(paceInterval) {
+		if fitting := garbagePercent(liveHeap()); fitting != percent {
+			percent = fitting
+			debug.SetGCPercent(percent)
 		}
-		allocated := reading("/gc/heap/allocs:bytes")
-		if allocated-before < restingRate && allocated-returnedAt > worthReturning {
+		switch allocated := reading("/gc/heap/allocs:bytes"); {
+		case allocated-atWork > signOfWork:
+			atWork, workedAt = allocated, now
+		case allocated-atReturn > worthReturning && now.Sub(workedAt) > rest:
+			atReturn = allocated
 			runtime.GC() // pooled buffers outlive one collection
 			debug.FreeOSMemory()
-			returnedAt = allocated
 		}
-		before = allocated
 	}
-}
-
-// pace sets the collector's percentage, and runs again after each collection.
-// Go's fixed 100 would double a large cache, which has few pointers and is cheap
-// to collect often, and would collect a small heap hundreds of times a second.
-func pace(previous int) {
-	percent := garbagePercent(liveHeap())
-	if percent != previous {
-		debug.SetGCPercent(percent)
-	}
-	// Nothing refers to this array, so the next collection runs its cleanup. A
-	// smaller one could share an allocation with something that is still in use.
-	runtime.AddCleanup(new([32]byte), pace, percent)
 }
 
 func garbagePercent(live int64) int {
