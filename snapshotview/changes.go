@@ -49,6 +49,8 @@ func (v view) lookupChanges(ctx context.Context, name string) (_ vfs.Node, err e
 	switch kind := kindOf(name); {
 	case name == "README.txt":
 		return fixedText(report.ChangesReadme, v.ModTime), nil
+	case name == "summary.txt" && v.limit >= 0:
+		return nil, fault.Invalid("summary.txt counts every change, so leave out the limit")
 	case name == "summary.txt":
 		return v.generate(ctx, memo.KeyOf(name), v.writeChangeSummary)
 	case isChangesName(name):

@@ -56,13 +56,14 @@ func TestChangesAreNet(t *testing.T) {
 		f.expect("changes/"+name, want)
 	}
 	for name, reason := range map[string]string{
-		"..start/key.id/rows.csv":  `more than one inserted row has the key {"id":5}`,
-		"latest/key":               "no identifier fields",
-		"latest/key.idd":           `key: no column "idd"`,
-		"latest/select._row_id":    "no column",
-		"latest/parquet":           "rows and not files",
-		"latest/limit.1/key.id":    "limit= applies last",
-		"current..start/by-commit": "not an ancestor",
+		"..start/key.id/rows.csv":    `more than one inserted row has the key {"id":5}`,
+		"latest/key":                 "no identifier fields",
+		"latest/key.idd":             `key: no column "idd"`,
+		"latest/select._row_id":      "no column",
+		"latest/parquet":             "rows and not files",
+		"latest/limit.1/key.id":      "limit= applies last",
+		"latest/limit.1/summary.txt": "leave out the limit",
+		"current..start/by-commit":   "not an ancestor",
 	} {
 		f.expectFailure("changes/"+name, fs.ErrInvalid, reason)
 	}

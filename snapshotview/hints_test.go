@@ -101,4 +101,6 @@ func TestARefusedNameSaysWhatToType(t *testing.T) {
 	if _, err := f.Stat("tags/staging"); err == nil || strings.Contains(err.Error(), "did you mean") {
 		t.Errorf("staging is no slip for audited, but the error is %v", err)
 	}
+	f.expectFailure("tags/main", fs.ErrNotExist, "under branches/")
+	f.expectFailure("branches/audited", fs.ErrNotExist, "under tags/")
 }

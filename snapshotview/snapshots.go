@@ -148,10 +148,15 @@ func (d refsDir) List(ctx context.Context) (vfs.Listing, error) {
 func (d refsDir) Lookup(ctx context.Context, spelled string) (vfs.Node, error) {
 	name := escape.Decode(spelled)
 	return d.linkTo("..", func(state *funnel.Table) (metadata.Revision, error) {
-		if ref, ok := state.Refs[name]; ok && ref.IsTag() == d.tags {
+		switch ref, ok := state.Refs[name]; {
+		case !ok:
+			return metadata.Revision{}, fault.NotFound("%v%s", noSuchName(spelled), predicate.Suggest(spelled, d.names(state)))
+		case ref.IsTag() == d.tags:
 			return state.RefRevision(name)
+		case d.tags:
+			return metadata.Revision{}, fault.NotFound("%q is a branch, so it is under branches/", name)
 		}
-		return metadata.Revision{}, fault.NotFound("%v%s", noSuchName(spelled), predicate.Suggest(spelled, d.names(state)))
+		return metadata.Revision{}, fault.NotFound("%q is a tag, so it is under tags/", name)
 	}).checked(ctx)
 }
 

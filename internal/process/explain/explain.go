@@ -23,7 +23,7 @@ func Path(ctx context.Context, root vfs.Dir, path string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		return fmt.Sprintf("%s is %s. Only views, and the rows and counts in them, have a funnel.\n", escape.Line(realPath), description), nil
+		return fmt.Sprintf("%s is %s. To see which files a filter leaves out, name its directory, such as where.id.gt.4/.\n", escape.Line(realPath), description), nil
 	}
 	funnel, err := explainer.Explain(ctx)
 	if err == nil && vfs.KindOf(node) == vfs.KindDir {
