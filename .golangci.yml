@@ -48,7 +48,7 @@ linters:
           allow:
             - icebergfs/internal/vfs
             - icebergfs/internal/report
-            - icebergfs/internal/serve
+            - icebergfs/internal/content
             - icebergfs/internal/format
             - icebergfs/internal/planning
             - icebergfs/internal/catalog
@@ -62,7 +62,7 @@ linters:
           deny: [{ pkg: icebergfs/internal, desc: it is not below report }]
           allow:
             - icebergfs/internal/report
-            - icebergfs/internal/serve
+            - icebergfs/internal/content
             - icebergfs/internal/format
             - icebergfs/internal/planning
             - icebergfs/internal/catalog
@@ -70,12 +70,12 @@ linters:
             - icebergfs/internal/encoding
             - icebergfs/internal/schema
             - icebergfs/internal/base
-        serve:
-          files: ["**/internal/serve/**", "!$test"]
+        content:
+          files: ["**/internal/content/**", "!$test"]
           list-mode: lax
-          deny: [{ pkg: icebergfs/internal, desc: it is not below serve }]
+          deny: [{ pkg: icebergfs/internal, desc: it is not below content }]
           allow:
-            - icebergfs/internal/serve
+            - icebergfs/internal/content
             - icebergfs/internal/format
             - icebergfs/internal/planning
             - icebergfs/internal/catalog

@@ -11,12 +11,12 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/changes"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/report"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/changes"
-	"icebergfs/internal/serve/rows"
 	"icebergfs/internal/vfs"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/metrics"
+	"icebergfs/internal/content/rewrite"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/scan"
-	"icebergfs/internal/serve/rewrite"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/vfs"
 )

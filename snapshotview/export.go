@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
+	"icebergfs/internal/content/rewrite"
 	"icebergfs/internal/report/filename"
-	"icebergfs/internal/serve/rewrite"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/vfs"
 )

@@ -10,10 +10,10 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/report/hive"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/rows"
 	"icebergfs/internal/vfs"
 )
 

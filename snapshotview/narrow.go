@@ -13,11 +13,11 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/pasted"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/rows"
 	"icebergfs/internal/vfs"
 )
 

@@ -12,12 +12,12 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/rewrite"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/rewrite"
-	"icebergfs/internal/serve/rows"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/vfs"
 )

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/rewrite"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/report"
 	"icebergfs/internal/report/filename"
-	"icebergfs/internal/serve/rewrite"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/vfs"
 )

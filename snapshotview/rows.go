@@ -6,10 +6,10 @@ import (
 	"io"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/rows"
 	"icebergfs/internal/vfs"
 )
 

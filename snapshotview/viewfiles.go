@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/report"
-	"icebergfs/internal/serve/rows"
 	"icebergfs/internal/vfs"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/hamba/avro/v2/ocf"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/content/evolve"
+	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/evolve"
-	"icebergfs/internal/serve/text"
 )
 
 type memoryFile []byte

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/text"
 )
 
 // A piece is a part of a shredded variant, with its value in the only row.

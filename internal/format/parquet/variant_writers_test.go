@@ -10,9 +10,9 @@ import (
 	"reflect"
 	"testing"
 
+	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/text"
 	"icebergfs/internal/testing/servertest"
 )
 

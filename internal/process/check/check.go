@@ -16,9 +16,9 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/catalog"
 	"icebergfs/internal/catalog/source"
+	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/predicate"
-	"icebergfs/internal/serve/datafile"
 	"icebergfs/internal/storage"
 )
 

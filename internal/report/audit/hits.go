@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/content/datafile"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
@@ -19,8 +21,6 @@ import (
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/report"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
-	"icebergfs/internal/serve/rows"
 )
 
 // Files are searched a few at once, and written out a batch at a time.

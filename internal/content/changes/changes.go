@@ -20,11 +20,11 @@ import (
 	"maps"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/rows"
 )
 
 // A Kind is a value of the column _change_type.

@@ -3,10 +3,10 @@ package rewrite
 import (
 	"context"
 
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/evolve"
 )
 
 // feed gives an encoder the live rows of its column, under the view's type.

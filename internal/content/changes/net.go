@@ -11,10 +11,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/content/rows"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/scan"
-	"icebergfs/internal/serve/rows"
 )
 
 // patience is how long the side that is behind is waited for, before asking whether it lacks memory.

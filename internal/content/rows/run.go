@@ -5,13 +5,13 @@ import (
 	"context"
 	"sync"
 
+	"icebergfs/internal/content/datafile"
+	"icebergfs/internal/content/deletes"
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
-	"icebergfs/internal/serve/deletes"
-	"icebergfs/internal/serve/evolve"
 )
 
 // maxTaskRows cuts up huge row groups, since a task lists its matching rows.

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/datafile"
+	"icebergfs/internal/content/deletes"
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
-	"icebergfs/internal/serve/deletes"
-	"icebergfs/internal/serve/evolve"
 )
 
 // A plan is a Parquet file as one view serves it: its new footer, and where each

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/content/deletes"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/planning/scan"
-	"icebergfs/internal/serve/deletes"
 	"icebergfs/internal/storage"
 )
 

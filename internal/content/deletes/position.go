@@ -10,11 +10,11 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/content/datafile"
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
-	"icebergfs/internal/serve/evolve"
 )
 
 var positionFields = []schema.Field{

@@ -15,9 +15,9 @@ import (
 	peer "github.com/parquet-go/parquet-go"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/content/deletes"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/deletes"
 	"icebergfs/internal/storage"
 )
 

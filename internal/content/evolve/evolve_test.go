@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/text"
 )
 
 // memoryFile is a file of one group, which can have fields that no writer would give it.

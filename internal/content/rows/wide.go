@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/evolve"
 )
 
 // errSpanTooLarge stops a span whose values turn out to be larger than the footer let on.

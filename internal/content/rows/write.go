@@ -8,8 +8,8 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/parquet"
-	"icebergfs/internal/serve/text"
 )
 
 // A Format is a form in which rows are written.

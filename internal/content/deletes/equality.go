@@ -8,11 +8,11 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/content/datafile"
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
-	"icebergfs/internal/serve/evolve"
 )
 
 // An equalityTest is those equality deletes of one data file that have one key.

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/text"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/evolve"
 )
 
 // filter returns those of the rows that pass e. It reads only e's columns.

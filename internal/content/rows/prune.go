@@ -3,10 +3,10 @@ package rows
 import (
 	"context"
 
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/evolve"
 )
 
 // matchTested finds in a file each column that a predicate reads.

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
 	"icebergfs/internal/storage"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"icebergfs/cache"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/storage/local"
 	"icebergfs/internal/tablegen"

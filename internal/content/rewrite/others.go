@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/content/datafile"
+	"icebergfs/internal/content/deletes"
+	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
-	"icebergfs/internal/serve/datafile"
-	"icebergfs/internal/serve/deletes"
-	"icebergfs/internal/serve/evolve"
 )
 
 // checkUnchanged fails unless a file of a format that we do not write is right as stored.
