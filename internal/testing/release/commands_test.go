@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +22,9 @@ import (
 var (
 	commandInHelp = regexp.MustCompile(`(?m)^  ([a-z]+)  +[A-Z]`)
 	flagInHelp    = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)( \S+)?  .*?(?:\((default .*)\))?$`)
+	wrappedLine   = regexp.MustCompile(`\n {12,}`)
+	bytesCopied   = regexp.MustCompile(`, [\d.]+ \w*B`)
+	stepOfCheck   = regexp.MustCompile(`(?m)^(ok|FAILED) +(\w+(?: \w+)?)`)
 	metricLine    = regexp.MustCompile(`(?m)^icebergfs_\w+`)
 )
 
@@ -33,7 +38,8 @@ func TestCommandsAndFlags(t *testing.T) {
 	for _, command := range commandInHelp.FindAllStringSubmatch(mounttest.Run(t, "--help").Stdout, -1) {
 		name := command[1]
 		seen[name] = "command"
-		for _, flag := range flagInHelp.FindAllStringSubmatch(mounttest.Run(t, name, "--help").Stdout, -1) {
+		help := wrappedLine.ReplaceAllString(mounttest.Run(t, name, "--help").Stdout, " ")
+		for _, flag := range flagInHelp.FindAllStringSubmatch(help, -1) {
 			short, long, placeholder, byDefault := flag[1], flag[2], flag[3], flag[4]
 			seen[name+" "+long] = "switch"
 			if placeholder != "" {
@@ -56,7 +62,7 @@ func TestExitStatuses(t *testing.T) {
 	check(t, os.Mkdir(taken+"/something", 0o700))
 	values := map[string]string{
 		"TABLE": sparkTables(t) + "/sales", "WAREHOUSE": sparkTables(t), "EMPTY": empty, "LOG": filepath.Join(t.TempDir(), "log"),
-		"TAKEN": taken, "CLOSED": "http://" + servertest.Address(servertest.FreePort(t)),
+		"TAKEN": taken, "DEST": t.TempDir(), "CLOSED": "http://" + servertest.Address(servertest.FreePort(t)),
 	}
 	seen := facts{}
 	for _, line := range []string{
@@ -67,6 +73,11 @@ func TestExitStatuses(t *testing.T) {
 		"explain $TABLE where=id>5", "explain $TABLE where=nosuch=1", "demo $TAKEN",
 		"mount $TABLE", "mount $TABLE $EMPTY/absent", "mount $TABLE $EMPTY --refresh 0s", "mount $TABLE $EMPTY -o nosuch", "unmount $EMPTY",
 		"mount $TABLE $EMPTY -o ro,refresh=1m,log_file=$LOG", "explain $EMPTY/current", "mount -f $TABLE $EMPTY", "umount --lazy $EMPTY",
+		"cp $TABLE current $DEST/all", "cp --delete $TABLE tags/audited $DEST/all", "cp $TABLE count.txt $DEST/", "cp $TABLE export.csv $DEST/sales.csv",
+		"cp $TABLE current", "cp $TABLE . $DEST", "cp $TABLE tags $DEST", "cp $TABLE absent $DEST", "cp --delete $TABLE count.txt $DEST",
+		"check $TABLE", "check $WAREHOUSE", "check $EMPTY/absent", "check prod: -p uri=$CLOSED",
+		"serve", "serve $EMPTY/absent", "serve $TABLE --listen nowhere", "serve $TABLE --bucket B", "serve $TABLE --hold 0s",
+		"serve $TABLE --tls-cert $LOG", "serve $TABLE --key-file $EMPTY/absent",
 	} {
 		args := strings.Fields(line)
 		for i := range args {
@@ -74,12 +85,25 @@ func TestExitStatuses(t *testing.T) {
 		}
 		got := mounttest.Run(t, args...)
 		seen[line] = fmt.Sprint("exit ", got.Status)
-		if args[0] == "cat" || args[0] == "ls" && len(args) == 3 && args[1] != "-l" {
+		switch {
+		case args[0] == "cat", args[0] == "ls" && len(args) == 3 && args[1] != "-l":
 			seen.add(line+" prints", got.Stdout)
+		case args[0] == "cp":
+			seen.add(line+" prints", bytesCopied.ReplaceAllString(strings.TrimSpace(got.Stdout), ""))
+		case args[0] == "check":
+			for _, step := range stepOfCheck.FindAllStringSubmatch(got.Stdout, -1) {
+				seen[line+" prints for "+step[2]] = step[1]
+			}
 		}
+	}
+	for _, pattern := range []string{"*.*", "all/*.parquet"} {
+		names, _ := fs.Glob(os.DirFS(values["DEST"]), pattern)
+		seen.add("cp wrote $DEST/"+pattern, strings.Join(slices.DeleteFunc(names, isHidden), " "))
 	}
 	seen.hold(t, "statuses.tsv")
 }
+
+func isHidden(name string) bool { return strings.HasPrefix(filepath.Base(name), ".") }
 
 func TestFigures(t *testing.T) {
 	t.Parallel()

@@ -35,7 +35,9 @@ func TestPathsOfTheSparkTables(t *testing.T) {
 		s := survey{seen, t, table.Name(), m.Path(table.Name()), strings.NewReplacer(m.Dir, "MOUNT", sparkTables(t), "SOURCE")}
 		s.list("snapshots", "branches", "tags", "as-of", "current/raw", "current/raw/deletes")
 		s.read("current/count.txt", "current/rows.csv", "current/rows.jsonl", "current/files.txt")
+		s.cells("current/rows.csv")
 		s.everySnapshot()
+		s.shapes()
 		switch table.Name() {
 		case "sales":
 			s.layout("id", "5")
@@ -64,17 +66,14 @@ func TestPathsOfTheDemo(t *testing.T) {
 	s.read("count.txt", "tags/audited/count.txt", "tags/audited/limit=2/rows.csv", "branches/staging/count.txt", "branches/main/count.txt",
 		"as-of/2026-08-16/count.txt", "as-of/2026-08-16T23:00:00Z/count.txt", "as-of/1787000000000/count.txt",
 		"where=date=2026-08-12/count.txt", "where=date=2026-08-25/where=region=eu/count.txt", "appended/current^^..current/count.txt",
-		"diff/audited..main/added/count.txt", "diff/audited..main/removed/count.txt", "shard=0-of-1/count.txt")
+		"diff/audited..main/added/count.txt", "diff/audited..main/removed/count.txt", "shard=0-of-1/count.txt",
+		"changes/audited..current/by-commit/where.id.eq.2200001/select.id/count.txt", "retained/where.id.eq.2200001/count.txt")
 	s.hold(t, "demo.tsv")
 }
 
 // layout surveys the names that every table and view has, with filters on one column.
 func (s survey) layout(column, value string) {
-	entries, err := os.ReadDir(s.dir)
-	check(s.t, err)
-	for _, entry := range entries {
-		s.facts[s.name+" lists "+entry.Name()] = entry.Type().String()[:1]
-	}
+	s.entries(".")
 	sql, dotted := "current/where="+column+">"+value+"/", "current/where."+column+".gt."+value+"/"
 	s.read(sql+"count.txt", dotted+"count.txt", sql+"rows.csv", sql+"export.csv", sql+"select="+column+"/limit=3/rows.tsv", dotted+"select."+column+"/limit.3/rows.jsonl")
 	s.addShape(s.t, s.name+" plan.json", s.text(sql+"plan.json"))
@@ -88,6 +87,15 @@ func (s survey) layout(column, value string) {
 	for _, name := range []string{"absent", "current/absent.parquet", "where=nosuch=1", "where=" + column + ">", "limit=ten", "shard=0-of-100000/count.txt"} {
 		_, err := os.ReadFile(filepath.Join(s.dir, name))
 		s.facts[s.name+" "+name] = failure(err)
+	}
+}
+
+// entries holds each name of a directory alone, since to list one more is an addition.
+func (s survey) entries(dir string) {
+	entries, err := os.ReadDir(filepath.Join(s.dir, dir))
+	check(s.t, err)
+	for _, entry := range entries {
+		s.facts[s.name+" lists "+filepath.Join(dir, entry.Name())] = entry.Type().String()[:1]
 	}
 }
 
