@@ -9,6 +9,7 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/planning/stored"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/report"
@@ -57,7 +58,7 @@ var retainedNames = map[string]viewFile{
 	},
 }
 
-type surveyWriter func(io.Writer, *funnel.Table, *funnel.Survey) error
+type surveyWriter func(io.Writer, *funnel.Table, *stored.Survey) error
 
 // surveyFiles are made from a listing of the table's location.
 var surveyFiles = map[string]surveyWriter{
@@ -75,9 +76,9 @@ func (d tableDir) surveyFile(name string, write surveyWriter) liveFile {
 		}
 		key := memo.KeyOf("survey", state.Version(), t.surveys.round(t.Refresh))
 		text, err := cachedText(ctx, d.env.Cache, memo.KeyOf(name, key), func(ctx context.Context, w io.Writer) error {
-			survey, err := memo.Load(ctx, d.env.Cache, key, func(ctx context.Context) (*funnel.Survey, int64, error) {
+			survey, err := memo.Load(ctx, d.env.Cache, key, func(ctx context.Context) (*stored.Survey, int64, error) {
 				defer t.surveys.ended()
-				survey, err := state.Survey(ctx)
+				survey, err := stored.TakeSurvey(ctx, state)
 				if err != nil {
 					return nil, 0, err
 				}

@@ -11,6 +11,7 @@ import (
 	"icebergfs/internal/base/escape"
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/planning/stored"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 )
@@ -18,8 +19,8 @@ import (
 // youngFile is the age under which remove_orphan_files, by default, leaves a file to its writer.
 const youngFile = 3 * 24 * time.Hour
 
-// An amount is a funnel.Amount in storage.json.
-type amount funnel.Amount
+// An amount is a stored.Amount in storage.json.
+type amount stored.Amount
 
 func (a amount) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
@@ -57,20 +58,20 @@ type expirySummary struct {
 	Total         amount `json:"total"`
 }
 
-func summariseStorage(t *funnel.Table, s *funnel.Survey) *storageSummary {
+func summariseStorage(t *funnel.Table, s *stored.Survey) *storageSummary {
 	freed := s.Expirable
 	out := &storageSummary{
 		Location: s.Location, LiveData: amount(s.LiveData), LiveDeletes: amount(s.LiveDeletes), Branches: map[string]amount{}, Tags: map[string]amount{},
 		SeveralRefs: amount(s.SeveralRefs), OldSnapshots: amount(s.Old), Metadata: amount(s.Metadata), SetAside: amount(s.SetAside),
 		Expiry: expirySummary{
-			s.OldSnapshots, amount(freed[funnel.DataFile]), amount(freed[funnel.DeleteFile]), amount(freed[funnel.ManifestFile]),
-			amount(freed[funnel.ManifestListFile]), amount(freed[funnel.StatisticsFile]), amount(funnel.Amount{}.Plus(freed[:]...)),
+			s.OldSnapshots, amount(freed[stored.DataFile]), amount(freed[stored.DeleteFile]), amount(freed[stored.ManifestFile]),
+			amount(freed[stored.ManifestListFile]), amount(freed[stored.StatisticsFile]), amount(stored.Amount{}.Plus(freed[:]...)),
 		},
 		Notes: storageNotes(t, s),
 	}
-	var strays funnel.Amount
+	var strays stored.Amount
 	for _, stray := range s.Unreferenced {
-		strays = strays.Plus(funnel.Amount{Files: 1, Bytes: stray.Size})
+		strays = strays.Plus(stored.Amount{Files: 1, Bytes: stray.Size})
 	}
 	total := strays.Plus(s.LiveData, s.LiveDeletes, s.SeveralRefs, s.Old, s.Metadata, s.SetAside)
 	for name, ref := range t.Refs {
@@ -90,7 +91,7 @@ func summariseStorage(t *funnel.Table, s *funnel.Survey) *storageSummary {
 }
 
 // storageNotes says what the figures leave out, and what to know before acting on them.
-func storageNotes(t *funnel.Table, s *funnel.Survey) []string {
+func storageNotes(t *funnel.Table, s *stored.Survey) []string {
 	notes := []string{}
 	note := func(applies bool, format string, args ...any) {
 		if applies {
@@ -109,19 +110,19 @@ func storageNotes(t *funnel.Table, s *funnel.Survey) []string {
 	return notes
 }
 
-func errRival(s *funnel.Survey) error {
+func errRival(s *stored.Survey) error {
 	return fault.Unsupported("%s may be a later state of the table, a failed commit or another table's, and may name files that this state does not", s.Rival)
 }
 
 // StorageJSON writes storage.json.
-func StorageJSON(w io.Writer, t *funnel.Table, s *funnel.Survey) error {
+func StorageJSON(w io.Writer, t *funnel.Table, s *stored.Survey) error {
 	out := json.NewEncoder(w)
 	out.SetIndent("", "  ")
 	return out.Encode(summariseStorage(t, s))
 }
 
 // StorageText writes storage.txt.
-func StorageText(w io.Writer, t *funnel.Table, survey *funnel.Survey) error {
+func StorageText(w io.Writer, t *funnel.Table, survey *stored.Survey) error {
 	s, out := summariseStorage(t, survey), newPage(w)
 	out.linef("location  %s", escape.Line(s.Location))
 	table := [][]string{{"kept as", "files", "bytes", ""}}
@@ -161,7 +162,7 @@ func StorageText(w io.Writer, t *funnel.Table, survey *funnel.Survey) error {
 }
 
 // Unreferenced writes unreferenced.tsv. It fails where the list would not be whole.
-func Unreferenced(w io.Writer, t *funnel.Table, s *funnel.Survey) error {
+func Unreferenced(w io.Writer, t *funnel.Table, s *stored.Survey) error {
 	if s.ListingError != nil {
 		return fmt.Errorf("the table's location could not be listed: %w", s.ListingError)
 	} else if s.Rival != "" {

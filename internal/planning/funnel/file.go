@@ -26,7 +26,7 @@ type File struct {
 func (f File) AppendPath(dst []byte) []byte { return f.chunk.AppendPath(dst, f.entry) }
 
 // Path is the file's path as its manifest spells it.
-func (f File) Path() string { return string(f.AppendPath(make([]byte, 0, 256))) }
+func (f File) Path() string { return f.chunk.Path(f.entry) }
 
 // Format is the file's format.
 func (f File) Format() scan.Format { return f.chunk.Format(f.entry) }

@@ -2,11 +2,8 @@ package funnel
 
 import (
 	"context"
-	"crypto/sha256"
 	"math/big"
-	"path"
 	"slices"
-	"strings"
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/planning/manifest"
@@ -22,20 +19,10 @@ import (
 // manifests that hold it. Files and manifests are met from the newest snapshot back, always in
 // the same order, so the entry that stands for a file is the same on every run.
 
-// A fileID stands for a file under any of the usual spellings of its URI.
-type fileID [16]byte
-
-// bytesPerID is about what an entry takes in a growing map of fileIDs.
-const bytesPerID = 56
-
-func (t *Table) idOf(recorded string) fileID { return idOfURI(t.Locate(recorded)) }
-
-func idOfURI(uri string) fileID {
-	if uri = canonical(uri); strings.HasPrefix(uri, "/") { // in a bucket, a//b is not a/b
-		uri = path.Clean(uri)
-	}
-	digest := sha256.Sum256([]byte(uri))
-	return fileID(digest[:])
+// A HeldManifest is one of the distinct manifests of all snapshots.
+type HeldManifest struct {
+	*manifest.Info
+	Keepers *big.Int // a bit for each index in Table.Snapshots
 }
 
 // heldManifests are the distinct manifests of all snapshots.
@@ -86,7 +73,7 @@ func (t *Table) PlanRetained(ctx context.Context, r metadata.Revision, filter *p
 		return nil, err
 	}
 	defer memory.Release()
-	seen := map[fileID]struct{}{}
+	seen := map[FileID]struct{}{}
 	var isFirst []bool // by entry of the manifest whose turn it is
 	p, err := t.run(ctx, input{
 		revision: r, filter: filter,
@@ -97,11 +84,11 @@ func (t *Table) PlanRetained(ctx context.Context, r metadata.Revision, filter *p
 			for _, chunk := range m.Chunks {
 				for i := range chunk.Len {
 					known := len(seen)
-					seen[t.idOf(pathOf(chunk, i))] = struct{}{}
+					seen[IDOf(t.Locate(chunk.Path(i)))] = struct{}{}
 					isFirst = append(isFirst, len(seen) > known)
 				}
 			}
-			return memory.Add(ctx, bytesPerID*int64(len(seen)-before))
+			return memory.Add(ctx, BytesPerID*int64(len(seen)-before))
 		},
 		admits: func(_ *manifest.Info, chunk *manifest.Chunk, i int) bool { return isFirst[chunk.First+i] },
 	})
@@ -115,8 +102,32 @@ func (t *Table) PlanRetained(ctx context.Context, r metadata.Revision, filter *p
 	return p, nil
 }
 
-func pathOf(chunk *manifest.Chunk, i int) string {
-	return string(chunk.AppendPath(make([]byte, 0, 256), i))
+// EachHeldManifest visits the manifests of all snapshots, each once and one at a time.
+// A manifest comes as nil if it is empty, or is of data and can hold no match.
+func (t *Table) EachHeldManifest(ctx context.Context, filter *predicate.Expr, visit func(HeldManifest, *manifest.Manifest) error) error {
+	held, err := t.heldManifests(ctx)
+	if err != nil {
+		return err
+	}
+	pruner := t.newPruner(filter)
+	var opened []*manifest.Info
+	var keepers []*big.Int
+	for i := range held.infos {
+		info := &held.infos[i]
+		keep, err := pruner.mayMatch(info)
+		if err != nil {
+			return err
+		}
+		if keep || info.IsDeletes && info.Files != 0 {
+			opened, keepers = append(opened, info), append(keepers, held.keepers[i])
+		} else if err := visit(HeldManifest{info, held.keepers[i]}, nil); err != nil {
+			return err
+		}
+	}
+	columns := t.columnsFor(filter.Columns(), total(held.infos).Files) // those of PlanRetained, to share what it decoded
+	return t.eachManifest(ctx, opened, columns, true, func(i int, m *manifest.Manifest) error {
+		return visit(HeldManifest{opened[i], keepers[i]}, m)
+	})
 }
 
 // eachManifest visits manifests: many at once, or if ordered one after the other.

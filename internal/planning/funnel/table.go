@@ -117,6 +117,9 @@ func warnOnce(logger *slog.Logger, table string) func(message string) {
 // Key tells this table from every other in a cache.
 func (t *Table) Key() memo.Key { return t.template.Key }
 
+// Cache is where results that come from this table are kept, and their memory is counted.
+func (t *Table) Cache() memo.Cache { return t.env.Cache }
+
 type revisionID struct {
 	snapshot int64
 	schema   int

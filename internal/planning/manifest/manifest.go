@@ -158,6 +158,9 @@ func (c *Chunk) AppendPath(dst []byte, i int) []byte {
 	return append(dst, c.firstPath[len(c.firstPath)-int(same.end):]...)
 }
 
+// Path returns the path of entry i's file.
+func (c *Chunk) Path(i int) string { return string(c.AppendPath(make([]byte, 0, 256), i)) }
+
 // Partition returns entry i's partition values.
 func (c *Chunk) Partition(i int) partition.Tuple { return c.tuples.at(int(c.tupleIndex.at(i))) }
 

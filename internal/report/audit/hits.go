@@ -15,6 +15,7 @@ import (
 	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/planning/stored"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/predicate"
@@ -34,7 +35,7 @@ type hit struct {
 
 // Hits writes hits.tsv for a plan of the files that a state of a table retains.
 func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table) error {
-	inventory, err := state.Inventory(ctx, p.Filter)
+	inventory, err := stored.TakeInventory(ctx, state, p.Filter)
 	if err != nil {
 		return err
 	}

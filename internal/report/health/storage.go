@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"icebergfs/internal/base/escape"
-	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/planning/stored"
 	"icebergfs/internal/report"
 )
 
@@ -17,13 +17,13 @@ func (c *checkup) oldStorage(ctx context.Context) error {
 	if len(c.table.Snapshots) < 2 {
 		return nil
 	}
-	inventory, err := c.table.Inventory(ctx, nil)
+	inventory, err := stored.TakeInventory(ctx, c.table, nil)
 	if err != nil {
 		c.gap = "what old snapshots hold, since " + escape.Line(err.Error())
 		return ctx.Err()
 	}
 	usage := inventory.Usage(c.table)
-	old, live := funnel.Amount{}.Plus(usage.Expirable[:]...), usage.LiveData.Plus(usage.LiveDeletes)
+	old, live := stored.Amount{}.Plus(usage.Expirable[:]...), usage.LiveData.Plus(usage.LiveDeletes)
 	if old.Bytes < minOldBytes || old.Bytes <= live.Bytes {
 		return nil
 	}

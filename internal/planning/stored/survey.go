@@ -1,4 +1,4 @@
-package funnel
+package stored
 
 import (
 	"cmp"
@@ -17,6 +17,8 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/storage"
 )
@@ -51,7 +53,12 @@ type Stray struct {
 	Modified time.Time
 }
 
-const bytesPerStray = 64
+const (
+	bytesPerStray = 64
+
+	// Enough to hide the latency of an object store.
+	requestsInFlight = 64
+)
 
 // Footprint is the memory that the survey takes.
 func (s *Survey) Footprint() int64 {
@@ -65,7 +72,7 @@ func (s *Survey) Footprint() int64 {
 // A surveyor makes a Survey.
 type surveyor struct {
 	*Survey
-	table     *Table
+	table     *funnel.Table
 	inventory *Inventory
 	memory    *memo.Tally
 
@@ -75,14 +82,14 @@ type surveyor struct {
 	strays []Stray
 }
 
-// Survey lists the table's location as it is now.
-func (t *Table) Survey(ctx context.Context) (*Survey, error) {
-	inventory, err := t.Inventory(ctx, nil)
+// TakeSurvey lists the table's location as it is now.
+func TakeSurvey(ctx context.Context, t *funnel.Table) (*Survey, error) {
+	inventory, err := TakeInventory(ctx, t, nil)
 	if err != nil {
 		return nil, err
 	}
 	location := strings.TrimSuffix(cmp.Or(t.Source.Dir, t.Location), "/")
-	memory, err := memo.NewTally(ctx, t.env.Cache, "the listing of "+location, 0)
+	memory, err := memo.NewTally(ctx, t.Cache(), "the listing of "+location, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +101,8 @@ func (t *Table) Survey(ctx context.Context) (*Survey, error) {
 		Survey: &Survey{Location: location, Time: time.Now()}, table: t, inventory: inventory, memory: memory,
 		seenAt: make([]int64, len(inventory.files)), sizes: map[uint32]int64{},
 	}
-	if s.ListingError = s.walk(ctx); s.ListingError == nil {
+	s.ListingError = s.walk(ctx)
+	if s.ListingError == nil {
 		if err := s.judgeStrays(ctx); err != nil {
 			return nil, err
 		}
@@ -123,8 +131,8 @@ func (s *surveyor) walk(ctx context.Context) error {
 			return fault.Unsupported("%s lies more than %d folders deep; a link may lead in a circle", level[0], maxDepth)
 		}
 		var next []string
-		err := forEach(ctx, len(level), func(ctx context.Context, i int) error {
-			entries, err := s.table.store.List(ctx, level[i])
+		err := parallel.Each(ctx, len(level), requestsInFlight, func(ctx context.Context, i int) error {
+			entries, err := s.table.Source.Store.List(ctx, level[i])
 			if err != nil && (depth == 0 || !errors.Is(err, fs.ErrNotExist)) { // a folder may just have been removed
 				return err
 			}
@@ -152,12 +160,13 @@ func (s *surveyor) walk(ctx context.Context) error {
 
 // see reports whether the inventory has the file.
 func (s *surveyor) see(uri string, entry storage.Entry) bool {
-	i, known := s.inventory.index[idOfURI(uri)]
+	i, known := s.inventory.index[funnel.IDOf(uri)]
 	if !known {
 		s.strays = append(s.strays, Stray{uri, entry.Size, entry.ModTime})
 		return false
 	}
-	if s.seenAt[i] = stamp(entry.ModTime); s.inventory.unsized[i] != "" {
+	s.seenAt[i] = stamp(entry.ModTime)
+	if s.inventory.unsized[i] != "" {
 		s.sizes[i] = entry.Size
 	}
 	return true
@@ -169,8 +178,8 @@ func stamp(t time.Time) int64 { return t.UnixNano() | 1 }
 // measureUnseen asks for the sizes that neither the metadata nor the listing gave.
 func (s *surveyor) measureUnseen(ctx context.Context) error {
 	unseen := slices.DeleteFunc(slices.Collect(maps.Keys(s.inventory.unsized)), func(i uint32) bool { return s.seenAt[i] != 0 })
-	return forEach(ctx, len(unseen), func(ctx context.Context, i int) error {
-		entry, err := s.table.store.Stat(ctx, s.inventory.unsized[unseen[i]])
+	return parallel.Each(ctx, len(unseen), requestsInFlight, func(ctx context.Context, i int) error {
+		entry, err := s.table.Source.Store.Stat(ctx, s.inventory.unsized[unseen[i]])
 		if errors.Is(err, fs.ErrNotExist) { // the log outlives the files in it
 			return nil
 		} else if err != nil {
@@ -251,8 +260,8 @@ func (s *surveyor) judgeStrays(ctx context.Context) error {
 func (s *surveyor) findOtherTable(ctx context.Context, files []Stray) error {
 	const most, headSize = 64, 1024
 	slices.SortStableFunc(files, func(a, b Stray) int { return b.Modified.Compare(a.Modified) })
-	return forEach(ctx, min(len(files), most), func(ctx context.Context, i int) error {
-		file, err := s.table.store.Store.Open(ctx, files[i].URI)
+	return parallel.Each(ctx, min(len(files), most), requestsInFlight, func(ctx context.Context, i int) error {
+		file, err := s.table.Source.Store.Open(ctx, files[i].URI)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		} else if err != nil {

@@ -1,6 +1,9 @@
-package funnel
+// Package stored audits a table's storage: which files its metadata names, which
+// snapshots keep each, and what else lies in its location.
+package stored
 
 import (
+	"cmp"
 	"context"
 	"math/big"
 	"net/url"
@@ -12,6 +15,7 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/predicate"
@@ -33,14 +37,14 @@ const (
 )
 
 // An Inventory is the files that a state of a table names, and the snapshots that keep each.
-// It holds few paths, so that a million files fit. retained.go has the design. It is immutable.
+// It holds few paths, so that a million files fit. funnel/retained.go has the design. It is immutable.
 type Inventory struct {
 	// Suspects are the delete files that have values of the table's columns, and whose bounds allow a match.
 	Suspects []scan.Delete
 
 	files   []heldFile
-	index   map[fileID]uint32
-	sets    []*big.Int        // of snapshots, as in heldManifests. The first is empty
+	index   map[funnel.FileID]uint32
+	sets    []*big.Int        // of snapshots, as in funnel.HeldManifest. The first is empty
 	unsized map[uint32]string // the URIs of the files whose size no metadata gives
 }
 
@@ -60,25 +64,22 @@ func nameHash(uri string) uint64 {
 	return xxhash.Sum64String(name)
 }
 
-// Inventory reads the manifests of every snapshot. A filter leaves out the data manifests that can
+// TakeInventory reads the manifests of every snapshot. A filter leaves out the data manifests that can
 // hold no match. With none, which is nil, there are no Suspects.
-func (t *Table) Inventory(ctx context.Context, filter *predicate.Expr) (*Inventory, error) {
-	return memo.Load(ctx, t.env.Cache, memo.KeyOf("inventory", t.Version(), filter), func(ctx context.Context) (*Inventory, int64, error) {
-		held, err := t.heldManifests(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		memory, err := memo.NewTally(ctx, t.env.Cache, "the files of every snapshot of "+t.Location, 0)
+func TakeInventory(ctx context.Context, t *funnel.Table, filter *predicate.Expr) (*Inventory, error) {
+	return memo.Load(ctx, t.Cache(), memo.KeyOf("inventory", t.Version(), filter), func(ctx context.Context) (*Inventory, int64, error) {
+		memory, err := memo.NewTally(ctx, t.Cache(), "the files of every snapshot of "+t.Location, 0)
 		if err != nil {
 			return nil, 0, err
 		}
 		defer memory.Release()
 		s := stocktaking{table: t, filter: filter, memory: memory, Inventory: &Inventory{
-			index: map[fileID]uint32{}, sets: []*big.Int{new(big.Int)}, unsized: map[uint32]string{},
+			index: map[funnel.FileID]uint32{}, sets: []*big.Int{new(big.Int)}, unsized: map[uint32]string{},
 		}}
-		if err = s.addMetadata(); err == nil {
-			err = s.addManifests(ctx, held)
+		if err := s.addMetadata(); err != nil {
+			return nil, 0, err
 		}
+		err = s.addManifests(ctx)
 		return s.Inventory, s.footprint(), err
 	})
 }
@@ -86,7 +87,7 @@ func (t *Table) Inventory(ctx context.Context, filter *predicate.Expr) (*Invento
 // A stocktaking fills an Inventory.
 type stocktaking struct {
 	*Inventory
-	table  *Table
+	table  *funnel.Table
 	filter *predicate.Expr
 	memory *memo.Tally
 
@@ -97,7 +98,7 @@ type stocktaking struct {
 
 func (s *stocktaking) footprint() int64 {
 	const perPath, perSet = 400, 64
-	return int64(cap(s.files))*int64(unsafe.Sizeof(heldFile{})) + int64(len(s.files))*bytesPerID +
+	return int64(cap(s.files))*int64(unsafe.Sizeof(heldFile{})) + int64(len(s.files))*funnel.BytesPerID +
 		int64(len(s.unsized)+len(s.Suspects))*perPath + int64(len(s.sets))*int64(perSet+len(s.table.Snapshots)/8)
 }
 
@@ -112,10 +113,11 @@ func (s *stocktaking) add(recorded string, role Role, size int64) bool {
 	if recorded == "" {
 		return false
 	}
-	id := s.table.idOf(recorded)
+	id := funnel.IDOf(s.table.Locate(recorded))
 	i, known := s.index[id]
 	if !known {
-		if i = uint32(len(s.files)); size < 0 && role > DeleteFile {
+		i = uint32(len(s.files))
+		if size < 0 && role > DeleteFile {
 			s.unsized[i] = s.table.Locate(recorded)
 		}
 		s.index[id], s.files = i, append(s.files, heldFile{size, nameHash(recorded), s.adding, role})
@@ -157,44 +159,33 @@ func (s *stocktaking) addMetadata() error {
 	return nil
 }
 
-func (s *stocktaking) addManifests(ctx context.Context, held *heldManifests) error {
-	filter := s.filter
-	if filter == nil {
-		filter = predicate.True
-	}
-	pruner := s.table.newPruner(filter)
-	var opened []*manifest.Info
-	var keepers []*big.Int
-	for i := range held.infos {
-		info := &held.infos[i]
-		s.keptBy(held.keepers[i])
-		s.add(info.Path, ManifestFile, info.Length)
-		if keep, err := pruner.mayMatch(info); err != nil {
-			return err
-		} else if keep || info.IsDeletes && info.Files != 0 {
-			opened, keepers = append(opened, info), append(keepers, held.keepers[i])
-		}
-	}
+func (s *stocktaking) addManifests(ctx context.Context) error {
 	var leased int64
-	columns := s.table.columnsFor(filter.Columns(), total(held.infos).Files) // those of PlanRetained, to share what it decoded
-	return s.table.eachManifest(ctx, opened, columns, true, func(i int, m *manifest.Manifest) error {
-		s.keptBy(keepers[i])
-		role := DataFile
-		if opened[i].IsDeletes {
-			role = DeleteFile
-		}
-		for _, chunk := range m.Chunks {
-			for j := range chunk.Len {
-				recorded := pathOf(chunk, j)
-				if s.add(recorded, role, chunk.Number(manifest.Size, j)) && role == DeleteFile && s.filter != nil {
-					s.suspect(recorded, chunk, j)
-				}
-			}
+	return s.table.EachHeldManifest(ctx, cmp.Or(s.filter, predicate.True), func(held funnel.HeldManifest, m *manifest.Manifest) error {
+		s.keptBy(held.Keepers)
+		s.add(held.Path, ManifestFile, held.Length)
+		if m != nil {
+			s.addEntries(m, held.IsDeletes)
 		}
 		grown := s.footprint() - leased
 		leased += grown
 		return s.memory.Add(ctx, grown)
 	})
+}
+
+func (s *stocktaking) addEntries(m *manifest.Manifest, isDeletes bool) {
+	role := DataFile
+	if isDeletes {
+		role = DeleteFile
+	}
+	for _, chunk := range m.Chunks {
+		for i := range chunk.Len {
+			recorded := chunk.Path(i)
+			if s.add(recorded, role, chunk.Number(manifest.Size, i)) && isDeletes && s.filter != nil {
+				s.suspect(recorded, chunk, i)
+			}
+		}
+	}
 }
 
 // suspect goes by bounds alone, since writers file some deletes under the wrong partition.
@@ -204,9 +195,10 @@ func (s *stocktaking) suspect(recorded string, chunk *manifest.Chunk, i int) {
 		// Position deletes may carry the rows that they delete.
 		ids := chunk.Columns(i)
 		onlyPositions := len(ids) > 0 && ids[0] >= schema.DeletePositionID
-		if kind = scan.PositionDeletes; onlyPositions || chunk.Format(i) == scan.Puffin {
+		if onlyPositions || chunk.Format(i) == scan.Puffin {
 			return
 		}
+		kind = scan.PositionDeletes
 	}
 	verdict := s.filter.Verdict(func(test *predicate.Expr) predicate.Verdict {
 		verdicts := []predicate.Verdict{predicate.SomeRows}
@@ -224,8 +216,8 @@ func (s *stocktaking) suspect(recorded string, chunk *manifest.Chunk, i int) {
 }
 
 // KeepersOf returns the snapshots that hold the file at a URI, the oldest first. The inventory is t's.
-func (v *Inventory) KeepersOf(t *Table, uri string) (keepers []*metadata.Snapshot) {
-	if at, known := v.index[idOfURI(uri)]; known {
+func (v *Inventory) KeepersOf(t *funnel.Table, uri string) (keepers []*metadata.Snapshot) {
+	if at, known := v.index[funnel.IDOf(uri)]; known {
 		for i, s := range t.Snapshots {
 			if v.sets[v.files[at].keepers].Bit(i) == 1 {
 				keepers = append(keepers, s)
@@ -233,25 +225,4 @@ func (v *Inventory) KeepersOf(t *Table, uri string) (keepers []*metadata.Snapsho
 		}
 	}
 	return keepers
-}
-
-// ByURI returns a function that finds the index of the plan's file at a URI. Release the lease after its last call.
-func (p *Plan) ByURI(ctx context.Context) (find func(uri string) (int, bool), _ memo.Lease, _ error) {
-	room, err := p.Table.env.Cache.Reserve(ctx, "comparing the files of two views", int64(p.Len())*bytesPerID)
-	if err != nil {
-		return nil, nil, err
-	}
-	index, i := make(map[fileID]int32, p.Len()), int32(0)
-	for f, err := range p.Files(ctx) {
-		if err != nil {
-			room.Release()
-			return nil, nil, err
-		}
-		index[p.Table.idOf(f.Path())] = i
-		i++
-	}
-	return func(uri string) (int, bool) {
-		i, found := index[idOfURI(uri)]
-		return int(i), found
-	}, room, nil
 }

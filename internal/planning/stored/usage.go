@@ -1,9 +1,10 @@
-package funnel
+package stored
 
 import (
 	"maps"
 	"slices"
 
+	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/manifest"
 )
 
@@ -12,9 +13,9 @@ type Amount struct{ Files, Bytes int64 }
 
 // Plus returns the sum of amounts.
 func (a Amount) Plus(others ...Amount) Amount {
-	sum := Counts{Files: a.Files, Bytes: a.Bytes}
+	sum := funnel.Counts{Files: a.Files, Bytes: a.Bytes}
 	for _, other := range others {
-		sum.Add(Counts{Files: other.Files, Bytes: other.Bytes})
+		sum.Add(funnel.Counts{Files: other.Files, Bytes: other.Bytes})
 	}
 	return Amount{sum.Files, sum.Bytes}
 }
@@ -38,11 +39,11 @@ type Usage struct {
 
 // Usage adds up an inventory of t, by the sizes in its metadata. That has none for manifest lists,
 // statistics and metadata files, which are left out.
-func (v *Inventory) Usage(t *Table) Usage {
+func (v *Inventory) Usage(t *funnel.Table) Usage {
 	return v.usage(t, func(uint32) (int64, bool) { return manifest.Unknown, false })
 }
 
-func (v *Inventory) usage(t *Table, measure func(file uint32) (size int64, counts bool)) Usage {
+func (v *Inventory) usage(t *funnel.Table, measure func(file uint32) (size int64, counts bool)) Usage {
 	place := map[int64]int{}
 	for i, s := range t.Snapshots {
 		place[s.ID] = i
