@@ -11,9 +11,9 @@ import (
 	"icebergfs/internal/base/escape"
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/funnel"
-	"icebergfs/internal/planning/stored"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
+	"icebergfs/internal/planning/stored"
 )
 
 // youngFile is the age under which remove_orphan_files, by default, leaves a file to its writer.

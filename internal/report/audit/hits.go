@@ -15,11 +15,11 @@ import (
 	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/funnel"
-	"icebergfs/internal/planning/stored"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
+	"icebergfs/internal/planning/stored"
 	"icebergfs/internal/report"
 	"icebergfs/internal/schema"
 )
