@@ -18,9 +18,9 @@ import (
 )
 
 func newCpCommand(flags *treeFlags) *cobra.Command {
-	options := copying.Options{Progress: new(copying.Progress)}
+	var options copying.Options
 	command := &cobra.Command{
-		Use:   "cp [--delete] SOURCE PATH DEST",
+		Use:   "cp [--delete] [--split SIZE] [--checksums FILE] SOURCE PATH DEST",
 		Short: "Copy a table, or some of it, to plain files",
 		Long: `Copies the file or directory that a mount of SOURCE would have at PATH to DEST on
 this machine, so that someone with no icebergfs can read it. All the files come from
@@ -40,38 +40,49 @@ Give --delete then, or files that the table no longer has stay beside the new on
   icebergfs cp ./sales where.date.eq.2026-08-25/select.id,amount/export.parquet day.parquet`,
 		Args: argumentCount(3, 3),
 		RunE: func(command *cobra.Command, args []string) error {
+			job, err := copying.Begin(args[2], options)
+			if err != nil {
+				return err
+			}
 			return flags.once(command, args, func(ctx context.Context, root vfs.Root) error {
 				ctx, cancel := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM) // so that no partial file stays
 				defer cancel()
-				stderr, stop := command.ErrOrStderr(), func() {}
-				if isTerminal(stderr) {
-					stop = drawProgress(stderr, func(elapsed time.Duration) string { return copyProgress(options.Progress, elapsed) })
+				stop := showProgress(command.ErrOrStderr(), func(elapsed time.Duration) string { return copyProgress(&job.Progress, elapsed) })
+				result, err := job.Run(ctx, root, args[1])
+				stop()
+				if err == nil {
+					printCopied(command, result, job.Progress.Written.Load())
 				}
-				result, err := copying.Copy(ctx, root, args[1], args[2], options)
-				if stop(); err != nil {
-					return err
-				}
-				fmt.Fprintf(command.OutOrStdout(), "%s copied, %s; %d unchanged, %d deleted\n", english.Plural(result.Copied, "file", ""),
-					humanize.IBytes(uint64(options.Progress.Written.Load())), result.Unchanged, result.Deleted)
-				if result.Outdated > 0 {
-					fmt.Fprintf(stderr, "icebergfs: the source no longer has %s from an earlier copy, so a reader may get old rows; --delete removes those\n",
-						english.Plural(result.Outdated, "file", ""))
-				}
-				return nil
+				return err
 			})
 		},
 	}
 	command.Flags().BoolVar(&options.Delete, "delete", false, "remove files that an earlier cp wrote to DEST, and that PATH\nno longer has")
+	command.Flags().Var((*byteSize)(&options.Split), "split", "pack the rows of a directory of parts into files of at\nmost `SIZE`, named part-00000.csv and so on")
+	command.Flags().Lookup("split").DefValue = "0" // so that help shows no default
+	command.Flags().StringVar(&options.Checksums, "checksums", "", "remove `FILE` first, and last write there what sha256sum -c\nreads when run in DEST")
 	return command
+}
+
+func printCopied(command *cobra.Command, result copying.Result, written int64) {
+	fmt.Fprintf(command.OutOrStdout(), "%s copied, %s; %d unchanged, %d deleted\n",
+		english.Plural(result.Copied, "file", ""), humanize.IBytes(uint64(written)), result.Unchanged, result.Deleted)
+	const warning = "icebergfs: the source no longer has %s from an earlier copy, so a reader may get old rows; %s\n"
+	if result.Outdated > 0 {
+		fmt.Fprintf(command.ErrOrStderr(), warning, english.Plural(result.Outdated, "file", ""), "--delete removes those")
+	}
+	if doubtful := result.Doubtful; len(doubtful) > 0 {
+		fmt.Fprintf(command.ErrOrStderr(), warning, english.Plural(len(doubtful), "file", ""),
+			fmt.Sprintf("someone may have changed those since, so remove them yourself, starting with %q", doubtful[0]))
+	}
 }
 
 // copyProgress is a line such as "██████·············· 12 of 40 files, 1.2 GiB, 31s left".
 func copyProgress(p *copying.Progress, elapsed time.Duration) string {
 	done, all := p.WorkDone.Load(), p.Work.Load()
-	line := fmt.Sprintf("%s %d of %d files, %s", report.Bar(done, all), p.FilesDone.Load(), p.Files.Load(), humanize.IBytes(uint64(p.Written.Load())))
-	if done > 0 {
-		left := time.Duration(float64(elapsed) * float64(all-done) / float64(done))
-		line += fmt.Sprintf(", %s left", left.Round(time.Second))
+	files := fmt.Sprint(p.FilesDone.Load())
+	if n := p.Files.Load(); n > 0 {
+		files += fmt.Sprint(" of ", n)
 	}
-	return line
+	return fmt.Sprintf("%s %s files, %s%s", report.Bar(done, all), files, humanize.IBytes(uint64(p.Written.Load())), timeLeft(done, all, elapsed))
 }

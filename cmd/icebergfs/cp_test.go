@@ -63,7 +63,7 @@ func (c copyTrial) expect(want ...string) {
 	c.Helper()
 	var got []string
 	c.check(fs.WalkDir(os.DirFS(c.dest), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || strings.HasSuffix(name, "written-v1") {
+		if err != nil || !entry.Type().IsRegular() || strings.Contains(name, "written-v2") || entry.Name() == "lock" {
 			return err
 		}
 		text, err := os.ReadFile(filepath.Join(c.dest, name))

@@ -54,6 +54,23 @@ func (p *progress) Write(data []byte) (int, error) {
 	return n, err
 }
 
+// showProgress is drawProgress if stderr is a terminal, and else does nothing.
+func showProgress(stderr io.Writer, line func(elapsed time.Duration) string) (stop func()) {
+	if !isTerminal(stderr) {
+		return func() {}
+	}
+	return drawProgress(stderr, line)
+}
+
+// timeLeft is the end of a line of progress, such as ", 31s left".
+func timeLeft(done, all int64, elapsed time.Duration) string {
+	if done <= 0 {
+		return ""
+	}
+	left := time.Duration(float64(elapsed) * float64(all-done) / float64(done))
+	return fmt.Sprintf(", %s left", left.Round(time.Second))
+}
+
 // drawProgress keeps a line up to date on a terminal, once the work proves long. stop erases it.
 func drawProgress(terminal io.Writer, line func(elapsed time.Duration) string) (stop func()) {
 	var drawing sync.WaitGroup

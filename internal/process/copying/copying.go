@@ -2,33 +2,36 @@
 package copying
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
 	"icebergfs/internal/base/fault"
-	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/storage"
 	"icebergfs/internal/vfs"
 )
 
-// Options say how to copy a directory.
+// Options say how to copy.
 type Options struct {
 	// Delete removes what an earlier copy wrote and the source no longer has.
 	Delete bool
 
-	// Progress, unless nil, is kept up to date.
-	Progress *Progress
+	// Split, unless 0, packs the rows of a directory of parts into files of at most that many bytes.
+	Split int64
+
+	// Checksums, unless empty, is a file for sha256sum -c. It exists only while the copy is whole.
+	Checksums string
 }
 
 // Progress is how far a copy has come. Work is in the units of vfs.Export's Weight.
 type Progress struct {
-	Files, FilesDone atomic.Int64
+	Files, FilesDone atomic.Int64 // Files is 0 if it is not known ahead
 	Work, WorkDone   atomic.Int64
 	Written          atomic.Int64
 }
@@ -39,96 +42,107 @@ type Result struct {
 
 	// Outdated were written by an earlier copy, are not in the source, and are still there.
 	Outdated int
+
+	// Doubtful are the paths of such files that may have been changed since, and so are never deleted.
+	Doubtful []string
 }
 
-// An item is a file to copy. Its contents are found again when their turn comes, so a million take little memory.
-type item struct {
-	dir  vfs.Dir
-	path string // below the destination, with slashes
+// A Copy is one run, to one destination.
+type Copy struct {
+	Progress Progress
+
+	options     Options
+	destination string
 }
 
-// Copy copies a file or a directory of a tree. The path's links are followed once, so all of it is of one snapshot.
-func Copy(ctx context.Context, root vfs.Dir, source, destination string, options Options) (Result, error) {
-	options.Progress = cmp.Or(options.Progress, new(Progress))
+// Begin refuses a destination that is no place for files, and removes the checksums of the last copy.
+// Call it before the source is opened, so that no failure leaves them behind.
+func Begin(destination string, options Options) (*Copy, error) {
+	if err := checkLocal(destination); err != nil {
+		return nil, err
+	}
+	if file := options.Checksums; file != "" {
+		if err := checkLocal(file); err != nil {
+			return nil, err
+		}
+		if isDirectory(file) || samePath(file, destination) {
+			return nil, fault.Invalid("--checksums needs a file of its own, such as out/SHA256SUMS, and not %q", file)
+		}
+		if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return &Copy{options: options, destination: destination}, nil
+}
+
+var scpTarget = regexp.MustCompile(`^[\w.-]+@[\w.-]+:`)
+
+// checkLocal refuses what another tool would take for a server or a stream. As a path it would work, and deliver nothing.
+func checkLocal(name string) error {
+	info, err := os.Stat(name)
+	isSpecial := err == nil && !info.IsDir() && (!info.Mode().IsRegular() || filepath.Dir(name) == "/dev")
+	switch {
+	case name == "":
+		return fault.Invalid("the destination is empty: name a directory or a file")
+	case name == "-" || isSpecial:
+		return fault.Invalid("cp writes only plain files, and not to %q; to print a file, use `icebergfs cat SOURCE PATH`", name)
+	case len(storage.Scheme(name)) > 1 || scpTarget.MatchString(name): // one letter is a drive
+		return fault.Invalid("cp writes only to a path on this machine, and %q is not one; copy to a directory, "+
+			"and send that on with `aws s3 sync`, rclone or rsync", storage.Redact(name))
+	}
+	return nil
+}
+
+func isDirectory(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(name), "/")
+}
+
+func samePath(a, b string) bool {
+	a, errA := filepath.Abs(a)
+	b, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
+}
+
+// Run copies a file or a directory of a tree. The path's links are followed once, so all of it is of one snapshot.
+func (c *Copy) Run(ctx context.Context, root vfs.Dir, source string) (Result, error) {
 	node, realPath, err := vfs.Walk(ctx, root, source)
 	if err != nil {
 		return Result{}, err
 	}
-	if dir, ok := node.(vfs.Dir); ok {
-		if realPath == "." {
-			return Result{}, fault.Invalid("name a view to copy, such as current or where.region.eq.eu/parquet")
-		}
-		return copyDir(ctx, dir, destination, options)
-	}
-	if options.Delete {
+	dir, isDir := node.(vfs.Dir)
+	switch {
+	case isDir && realPath == ".":
+		return Result{}, fault.Invalid("name a view to copy, such as current or where.region.eq.eu/parquet")
+	case isDir:
+		return c.copyDir(ctx, dir)
+	case c.options.Delete:
 		return Result{}, fault.Invalid("--delete is for a directory, and %q is a file", source)
+	case c.options.Split > 0:
+		return Result{}, errNotParts()
 	}
 	parent, _, err := vfs.Walk(ctx, root, path.Dir(realPath))
 	if err != nil {
 		return Result{}, err
 	}
-	if info, err := os.Stat(destination); err == nil && info.IsDir() || strings.HasSuffix(filepath.ToSlash(destination), "/") {
+	destination := c.destination
+	if isDirectory(destination) {
 		destination = filepath.Join(destination, path.Base(source))
 	}
-	return Result{Copied: 1}, copyFile(ctx, parent.(vfs.Dir), path.Base(realPath), destination, options.Progress)
+	return Result{Copied: 1}, c.copyFile(ctx, item{dir: parent.(vfs.Dir), path: path.Base(realPath)}, destination)
 }
 
-func copyFile(ctx context.Context, dir vfs.Dir, name, destination string, progress *Progress) error {
-	file, err := export(ctx, dir, name)
+func (c *Copy) copyFile(ctx context.Context, it item, destination string) error {
+	file, err := it.export(ctx)
 	if err != nil {
 		return err
 	}
-	to, err := openRoot(filepath.Dir(destination))
-	if err != nil {
+	c.Progress.Files.Store(1)
+	c.Progress.Work.Store(file.Weight)
+	if err := c.writeAlone(ctx, destination, file, &c.Progress); err != nil {
 		return err
 	}
-	defer to.Close()
-	progress.Files.Store(1)
-	progress.Work.Store(file.Weight)
-	return write(ctx, to, temporaryName(), filepath.Base(destination), file, progress, nil)
-}
-
-func copyDir(ctx context.Context, dir vfs.Dir, destination string, options Options) (result Result, err error) {
-	// Everything is listed first, so a source that cannot be copied leaves the destination as it was.
-	items, err := list(ctx, nil, dir, ".")
-	if err != nil {
-		return result, err
-	}
-	to, err := openRoot(destination)
-	if err != nil {
-		return result, err
-	}
-	defer to.Close()
-	log, err := openLedger(to)
-	if err != nil {
-		return result, err
-	}
-	defer func() { err = errors.Join(err, log.close()) }()
-
-	wanted := make(map[string]bool, len(items))
-	var changed []item
-	for _, it := range items {
-		file, err := export(ctx, it.dir, path.Base(it.path))
-		if err != nil {
-			return result, err
-		}
-		if wanted[it.path] = true; file.Version == "" || log.versionOf(it.path) != file.Version {
-			changed = append(changed, it)
-			options.Progress.Work.Add(file.Weight)
-		}
-	}
-	options.Progress.Files.Store(int64(len(changed)))
-	if err := copyAll(ctx, to, log, changed, options.Progress); err != nil {
-		return result, err
-	}
-	result = Result{Copied: len(changed), Unchanged: len(items) - len(changed)}
-	outdated := log.written(func(path string) bool { return !wanted[path] })
-	if !options.Delete {
-		result.Outdated = len(outdated)
-		return result, nil
-	}
-	result.Deleted = len(outdated)
-	return result, remove(to, outdated)
+	return c.writeChecksums(ctx, filepath.Dir(destination), []string{filepath.Base(destination)})
 }
 
 func openRoot(dir string) (*os.Root, error) {
@@ -136,70 +150,4 @@ func openRoot(dir string) (*os.Root, error) {
 		return nil, err
 	}
 	return os.OpenRoot(dir)
-}
-
-// list appends the files below a directory.
-func list(ctx context.Context, items []item, dir vfs.Dir, below string) ([]item, error) {
-	listing, err := dir.List(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for i := range listing.Len() {
-		entry, err := listing.Entry(ctx, i)
-		if err != nil {
-			return nil, err
-		}
-		name := path.Join(below, entry.Name)
-		switch entry.Kind {
-		case vfs.KindLink:
-			return nil, fault.Invalid("%q is a link, which a copy cannot hold; name a view, such as current or tags/audited", name)
-		case vfs.KindFile:
-			items = append(items, item{dir: dir, path: name})
-		case vfs.KindDir:
-			child, err := dir.Lookup(ctx, entry.Name)
-			if err == nil {
-				items, err = list(ctx, items, child.(vfs.Dir), name)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-	}
-	return items, nil
-}
-
-func export(ctx context.Context, dir vfs.Dir, name string) (*vfs.Export, error) {
-	if exporter, ok := dir.(vfs.Exporter); ok {
-		if file, err := exporter.Export(ctx, name); file != nil || err != nil {
-			return file, err
-		}
-	}
-	node, err := dir.Lookup(ctx, name)
-	return &vfs.Export{Write: func(ctx context.Context, w io.Writer) error { return vfs.Write(ctx, w, node) }}, err
-}
-
-func copyAll(ctx context.Context, to *os.Root, log *ledger, items []item, progress *Progress) error {
-	workers := max(2*parallel.Cores, 8) // some of them wait for storage
-	err := parallel.Each(ctx, len(items), workers, func(ctx context.Context, i int) error {
-		it := items[i]
-		file, err := export(ctx, it.dir, path.Base(it.path))
-		if err != nil {
-			return err
-		}
-		return write(ctx, to, path.Join(stateDir, temporaryName()), it.path, file, progress, log)
-	})
-	return cmp.Or(err, ctx.Err())
-}
-
-// remove deletes files, and the folders that they leave empty.
-func remove(to *os.Root, paths []string) error {
-	for _, name := range paths {
-		if err := to.Remove(name); err != nil {
-			return err
-		}
-		for dir := path.Dir(name); dir != "." && to.Remove(dir) == nil; dir = path.Dir(dir) {
-			continue
-		}
-	}
-	return nil
 }

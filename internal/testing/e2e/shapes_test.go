@@ -62,7 +62,7 @@ func TestACopyToAFullDiskLeavesNoPartOfAFile(t *testing.T) {
 	t.Parallel()
 	dest := t.TempDir()
 	// A user namespace lets anyone mount a small disk, which goes with the shell.
-	const script = `mount -t tmpfs -o size=8k tmpfs "$1" && ! "$0" cp "$2" jsonl "$1" && find "$1" -type f ! -name written-v1`
+	const script = `mount -t tmpfs -o size=8k tmpfs "$1" && ! "$0" cp "$2" jsonl "$1" && find "$1" -type f ! -name lock`
 	source := filepath.Join(servertest.Root(t), "testdata/spark/warehouse/db/all_types")
 	result := mounttest.Finish(t, servertest.Command("unshare", "-rm", "sh", "-c", script, mounttest.Binary(t), dest, source))
 	if result.Status != 0 || result.Stdout != "" || !strings.Contains(result.Stderr, "no space left") {

@@ -1,0 +1,162 @@
+package copying
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sort"
+
+	"icebergfs/internal/content/evolve"
+	"icebergfs/internal/content/rows"
+	"icebergfs/internal/format/column"
+	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/schema"
+	"icebergfs/internal/storage/local"
+)
+
+// The size of a Parquet file is known only once it is closed. So each is given as many values as
+// would nearly have filled the one before. One that still comes out too large is read back, and packed again.
+
+const parquetFill = 0.9
+
+// A parquetPacker deals rows out to files. Values are measured by Vector.Size.
+type parquetPacker struct {
+	*split
+	memory   int64 // for the writer
+	capacity int64 // the values that a file is expected to hold
+
+	file         *partial // nil between two files
+	writer       *parquet.Writer
+	values, rows int64 // in the file
+}
+
+func (s *split) packParquet(ctx context.Context, evenIfEmpty bool) error {
+	budget, leaves := s.query.Table.Cache, len(slices.Collect(schema.Leaves(s.query.Fields)))
+	p := &parquetPacker{split: s, memory: parquet.WriterMemory(int64(leaves), budget.Limit()/16)}
+	lease, err := budget.Reserve(ctx, "writing a Parquet file", p.memory)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	err = rows.Scan(ctx, s.query, func(vectors []*column.Vector, n int) error { return p.add(ctx, vectors, n) })
+	if err == nil && len(s.files) == 0 && evenIfEmpty {
+		err = p.begin()
+	}
+	for err == nil && p.file != nil {
+		err = p.end(ctx)
+	}
+	return err
+}
+
+func sizeOf(vectors []*column.Vector, start, end int) (size int64) {
+	for _, v := range vectors {
+		size += v.Size(start, end)
+	}
+	return size
+}
+
+func (p *parquetPacker) learn(values, fileSize int64) {
+	p.capacity = max(int64(min(parquetFill*float64(p.options.Split)*float64(values)/float64(fileSize), 1<<60)), 1)
+}
+
+func (p *parquetPacker) add(ctx context.Context, vectors []*column.Vector, n int) error {
+	if p.capacity == 0 {
+		var trial bytes.Buffer
+		writer := parquet.NewWriter(&trial, p.query.Fields)
+		writer.Limit(p.memory)
+		if err := errors.Join(writer.Write(vectors), writer.Close()); err != nil {
+			return err
+		}
+		p.learn(sizeOf(vectors, 0, n), int64(trial.Len()))
+	}
+	for start := 0; start < n; {
+		end, room := n, p.capacity-p.values
+		if sizeOf(vectors, start, n) > room {
+			end = start + sort.Search(n-start, func(k int) bool { return sizeOf(vectors, start, start+k+1) > room })
+		}
+		var err error
+		if end == start && p.file != nil {
+			err = p.end(ctx)
+		} else {
+			end = max(end, start+1)
+			err, start = p.write(vectors, start, end), end
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parquetPacker) begin() (err error) {
+	p.file, err = p.create()
+	if err == nil {
+		p.writer = parquet.NewWriter(p.file, p.query.Fields)
+		p.writer.Limit(p.memory)
+	}
+	return err
+}
+
+func (p *parquetPacker) write(vectors []*column.Vector, start, end int) error {
+	if p.file == nil {
+		if err := p.begin(); err != nil {
+			return err
+		}
+	}
+	p.values, p.rows = p.values+sizeOf(vectors, start, end), p.rows+int64(end-start)
+	some := make([]*column.Vector, len(vectors))
+	for i, v := range vectors {
+		some[i] = v.Slice(start, end)
+	}
+	return p.writer.Write(some)
+}
+
+// end may leave another file open, with the rows that did not fit.
+func (p *parquetPacker) end(ctx context.Context) error {
+	file, values, n := p.file, p.values, p.rows
+	p.file, p.values, p.rows = nil, 0, 0
+	if err := p.writer.Close(); err != nil {
+		return err
+	}
+	if err := p.finish(file); err != nil {
+		return err
+	}
+	p.learn(values, file.size)
+	switch {
+	case file.size <= p.options.Split:
+		return nil
+	case n == 0:
+		return p.tooLarge("the schema alone", file.size)
+	case n == 1:
+		return p.tooLarge("a single row", file.size)
+	}
+	defer file.discard()
+	p.files = p.files[:len(p.files)-1]
+	p.share.FilesDone.Add(-1)
+	p.share.Written.Add(-file.size)
+	return p.addAgain(ctx, filepath.Join(p.root.Name(), file.name))
+}
+
+func (p *parquetPacker) addAgain(ctx context.Context, name string) error {
+	stored, err := local.Store{}.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
+	file, err := parquet.Open(ctx, stored, name)
+	if err != nil {
+		return err
+	}
+	source := evolve.Source{Name: name, Fields: file.Fields()}
+	matches, err := source.Match(p.query.Fields)
+	for i, group := range file.Groups() {
+		if err == nil {
+			err = source.Scan(ctx, file, i, matches, []column.Range{{End: group.Rows}}, func(batch column.Range, vectors []*column.Vector) error {
+				return p.add(ctx, vectors, int(batch.Len()))
+			})
+		}
+	}
+	return err
+}
