@@ -5,6 +5,7 @@ package catalog
 import (
 	"context"
 
+	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/metrics"
 	"icebergfs/internal/base/retry"
 	"icebergfs/internal/storage"
@@ -18,12 +19,17 @@ type Name []string
 type Entry struct {
 	Name    string
 	IsTable bool
+	IsView  bool // it then counts as a table too, whose Load gives a *ViewError
 }
+
+// ErrRestricted is in the error for a table whose rows or columns this user may
+// see only in part. No earlier state of that table may be served either.
+var ErrRestricted = fault.Unsupported("has read-restrictions")
 
 // A Catalog finds tables and never changes them. A name that it does not hold
 // gives an error that matches fs.ErrNotExist. It is safe for concurrent use.
 type Catalog interface {
-	// List returns the namespaces and the Iceberg tables directly in a
+	// List returns the namespaces, Iceberg tables and views directly in a
 	// namespace, in no set order. It loads no table.
 	List(ctx context.Context, namespace Name) ([]Entry, error)
 

@@ -21,7 +21,11 @@ func ReadMetadata(ctx context.Context, store storage.Store, uri string) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	return metadataText(uri, stored, MaxMetadataSize)
+	text, err := metadataText(uri, stored, MaxMetadataSize)
+	if view := ViewIn(uri, text); view != nil {
+		return nil, view
+	}
+	return text, err
 }
 
 // metadataText knows gzip by its magic bytes: writers spell it three ways in

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -18,7 +19,7 @@ type Registry interface {
 	// List is Catalog.List.
 	List(ctx context.Context, namespace Name) ([]Entry, error)
 
-	// Locate returns the URI of an Iceberg table's current metadata file.
+	// Locate returns the URI of an Iceberg table's current metadata file, or a *ViewError.
 	Locate(ctx context.Context, table Name) (string, error)
 
 	// CheckNamespace fails if there is no such namespace. For the empty name it
@@ -56,12 +57,17 @@ func (r registered) Find(ctx context.Context, name Name) (Entry, error) {
 	}
 	entry := Entry{Name: name[len(name)-1]}
 	_, err := r.Locate(ctx, name)
-	if !errors.Is(err, fs.ErrNotExist) {
+	_, isView := errors.AsType[*ViewError](err)
+	if !isView && !errors.Is(err, fs.ErrNotExist) {
 		entry.IsTable = true
 		return entry, err
 	}
 	if namespaceErr := r.CheckNamespace(ctx, name); !errors.Is(namespaceErr, fs.ErrNotExist) {
 		return entry, namespaceErr
+	}
+	if isView {
+		entry.IsTable, entry.IsView = true, true
+		return entry, nil
 	}
 	return entry, err
 }
@@ -71,6 +77,12 @@ func (r registered) Load(ctx context.Context, name Name, previous *Table) (*Tabl
 		return nil, NoSuch(name)
 	}
 	location, err := r.Locate(ctx, name)
+	if view, ok := errors.AsType[*ViewError](err); ok && view.MetadataLocation != "" {
+		_, readErr := ReadMetadata(ctx, r.storeFor(view.MetadataLocation), view.MetadataLocation)
+		if stored, ok := errors.AsType[*ViewError](readErr); ok {
+			view.SQL = stored.SQL
+		}
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -105,17 +117,18 @@ func NoSuch(name Name) error {
 	return fault.NotFound("the catalog has no table or namespace %q", name)
 }
 
-// Distinct sorts entries and keeps one of each name, a table before a namespace.
+// Distinct sorts entries and keeps one of each name: a table before a namespace, and that before a view.
 func Distinct(entries []Entry) []Entry {
-	slices.SortFunc(entries, func(a, b Entry) int {
-		if a.Name != b.Name || a.IsTable == b.IsTable {
-			return strings.Compare(a.Name, b.Name)
-		}
-		if a.IsTable {
-			return -1
+	rank := func(e Entry) int {
+		switch {
+		case e.IsView:
+			return 2
+		case e.IsTable:
+			return 0
 		}
 		return 1
-	})
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(strings.Compare(a.Name, b.Name), rank(a)-rank(b)) })
 	return slices.CompactFunc(entries, func(a, b Entry) bool { return a.Name == b.Name })
 }
 

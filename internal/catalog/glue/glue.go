@@ -83,8 +83,8 @@ type input struct {
 }
 
 type table struct {
-	Name       string
-	Parameters map[string]string
+	Name, TableType, ViewOriginalText string
+	Parameters                        map[string]string
 }
 
 func (t table) isIceberg() bool { return strings.EqualFold(t.Parameters["table_type"], "iceberg") }
@@ -109,8 +109,8 @@ func (r *registry) List(ctx context.Context, namespace catalog.Name) ([]catalog.
 			entries = append(entries, catalog.Entry{Name: database.Name})
 		}
 		for _, table := range page.TableList {
-			if table.isIceberg() {
-				entries = append(entries, catalog.Entry{Name: table.Name, IsTable: true})
+			if isView := catalog.IsHiveView(table.TableType); isView || table.isIceberg() {
+				entries = append(entries, catalog.Entry{Name: table.Name, IsTable: true, IsView: isView})
 			}
 		}
 		return page.NextToken, err
@@ -130,6 +130,8 @@ func (r *registry) Locate(ctx context.Context, name catalog.Name) (string, error
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", catalog.NoSuch(name)
+	case catalog.IsHiveView(out.Table.TableType):
+		return "", catalog.HiveView(name, out.Table.ViewOriginalText)
 	case err == nil && !out.Table.isIceberg():
 		return "", fault.NotFound("%q is in Glue, but is not an Iceberg table", name)
 	}

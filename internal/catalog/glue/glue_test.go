@@ -1,6 +1,7 @@
 package glue
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,13 +54,26 @@ func TestPaging(t *testing.T) {
 	r := stub(t, map[string]string{
 		"GetDatabases":   `{"DatabaseList":[{"Name":"a"}],"NextToken":"2"}`,
 		"GetDatabases 2": `{"DatabaseList":[{"Name":"b"}]}`,
-		"GetTables":      `{"TableList":[{"Name":"hive"}],"NextToken":"2"}`,
+		"GetTables":      `{"TableList":[{"Name":"hive"},{"Name":"v","TableType":"VIRTUAL_VIEW"}],"NextToken":"2"}`,
 		"GetTables 2":    `{"TableList":[{"Name":"t","Parameters":{"table_type":"ICEBERG"}}],"NextToken":"3"}`,
 		"GetTables 3":    `{"TableList":[{"Name":"u","Parameters":{"table_type":"iceberg"}}],"NextToken":null}`,
 	})
-	for namespace, want := range map[string]string{"": "[{a false} {b false}]", "a": "[{t true} {u true}]"} {
+	for namespace, want := range map[string]string{"": "[{a false false} {b false false}]", "a": "[{v true true} {t true false} {u true false}]"} {
 		if got, err := r.List(t.Context(), strings.Fields(namespace)); err != nil || fmt.Sprint(got) != want {
 			t.Errorf("got %v, %v; want %s", got, err, want)
+		}
+	}
+}
+
+func TestAViewGivesItsSQL(t *testing.T) {
+	athena := base64.StdEncoding.EncodeToString([]byte(`{"originalSql":"SELECT\n1","catalog":"awsdatacatalog"}`))
+	for text, want := range map[string]string{"SELECT 2": "SELECT 2", "/* Presto View: " + athena + " */": `SELECT\n1`} {
+		c := catalog.FromRegistry(stub(t, map[string]string{"GetTable": `{"Table":{"TableType":"VIRTUAL_VIEW","ViewOriginalText":"` + text + `"}}`}), nil)
+		if entry, err := c.Find(t.Context(), catalog.Name{"db", "v"}); !entry.IsView || err != nil {
+			t.Errorf("found %v, %v", entry, err)
+		}
+		if _, err := c.Load(t.Context(), catalog.Name{"db", "v"}, nil); !errors.Is(err, errors.ErrUnsupported) || !strings.HasSuffix(err.Error(), "Its SQL: "+want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

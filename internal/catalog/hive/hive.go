@@ -23,6 +23,8 @@ import (
 const (
 	tableName       = 1
 	tableParameters = 9
+	tableViewText   = 10
+	tableType       = 12
 
 	noSuchDatabase = 1 // thrown by get_database
 	noSuchTable    = 2 // thrown by get_table and get_table_req
@@ -81,13 +83,11 @@ func (r *registry) List(ctx context.Context, namespace catalog.Name) ([]catalog.
 		return nil, err
 	}
 	for batch := range slices.Chunk(tables, tablesPerCall) {
-		names, err := r.icebergTables(ctx, namespace[0], batch)
+		found, err := r.members(ctx, namespace[0], batch)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			entries = append(entries, catalog.Entry{Name: name, IsTable: true})
-		}
+		entries = append(entries, found...)
 	}
 	return entries, nil
 }
@@ -103,7 +103,8 @@ func (r *registry) names(ctx context.Context, method string, a ...any) ([]string
 	return names, err
 }
 
-func (r *registry) icebergTables(ctx context.Context, database string, names []string) ([]string, error) {
+// members picks out the Iceberg tables and the views.
+func (r *registry) members(ctx context.Context, database string, names []string) ([]catalog.Entry, error) {
 	reply, err := r.call(ctx, "get_table_objects_by_name_req", args{database, names, capabilities})
 	tables := field[[]any](field[record](reply, 0), 1)
 	if errors.Is(err, errUnknownMethod) { // before Hive 2.3
@@ -111,25 +112,26 @@ func (r *registry) icebergTables(ctx context.Context, database string, names []s
 		tables = field[[]any](reply, 0)
 	}
 	if _, refused := errors.AsType[thrown](err); refused {
-		return r.icebergTablesOneByOne(ctx, database, names)
+		return r.membersOneByOne(ctx, database, names)
 	}
-	var found []string
+	var found []catalog.Entry
 	for _, item := range tables {
-		if table, _ := item.(record); isIceberg(table) {
-			found = append(found, field[string](table, tableName))
+		if table, _ := item.(record); isIceberg(table) || isView(table) {
+			found = append(found, catalog.Entry{Name: field[string](table, tableName), IsTable: true, IsView: isView(table)})
 		}
 	}
 	return found, err
 }
 
-// icebergTablesOneByOne keeps a table that the metastore will not describe from
+// membersOneByOne keeps a table that the metastore will not describe from
 // hiding the others. That table is listed, and gives the reason to whoever enters it.
-func (r *registry) icebergTablesOneByOne(ctx context.Context, database string, names []string) ([]string, error) {
-	var found []string
+func (r *registry) membersOneByOne(ctx context.Context, database string, names []string) ([]catalog.Entry, error) {
+	var found []catalog.Entry
 	for _, name := range names {
 		_, err := r.Locate(ctx, catalog.Name{database, name})
-		if _, refused := errors.AsType[thrown](err); err == nil || refused {
-			found = append(found, name)
+		_, isView := errors.AsType[*catalog.ViewError](err)
+		if _, refused := errors.AsType[thrown](err); err == nil || refused || isView {
+			found = append(found, catalog.Entry{Name: name, IsTable: true, IsView: isView})
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -150,6 +152,8 @@ func (r *registry) Locate(ctx context.Context, name catalog.Name) (string, error
 	switch {
 	case isThrown(err, noSuchTable):
 		return "", catalog.NoSuch(name)
+	case isView(table):
+		return "", catalog.HiveView(name, field[string](table, tableViewText))
 	case err == nil && !isIceberg(table):
 		return "", fault.NotFound("%q is in the Hive Metastore, but is not an Iceberg table", name)
 	}
@@ -173,6 +177,8 @@ func parameter(table record, key string) string {
 	value, _ := field[map[string]any](table, tableParameters)[key].(string)
 	return value
 }
+
+func isView(table record) bool { return catalog.IsHiveView(field[string](table, tableType)) }
 
 func isIceberg(table record) bool {
 	return strings.EqualFold(parameter(table, "table_type"), "iceberg")

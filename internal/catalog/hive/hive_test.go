@@ -69,8 +69,8 @@ func open(t *testing.T, uri string) catalog.Registry {
 func TestHive20AndATableThatIsRefused(t *testing.T) {
 	refusal := reply("\x0c\x00\x01\x0b\x00\x01" + text("Permission denied") + "\x00")
 	for batch, want := range map[string]string{
-		reply("\x0f\x00\x00\x0c" + i32(2) + table("t", "ICEBERG") + table("plain", "")): "[{t true}]",
-		refusal: "[{t true} {secret true}]",
+		reply("\x0f\x00\x00\x0c" + i32(2) + table("t", "ICEBERG") + table("plain", "")): "[{t true false}]",
+		refusal: "[{t true false} {secret true false}]",
 	} {
 		r := open(t, stub(t, map[string]string{
 			"get_database":              reply("\x0c\x00\x00\x00"),
@@ -89,6 +89,22 @@ func TestHive20AndATableThatIsRefused(t *testing.T) {
 		if _, err := r.Locate(t.Context(), catalog.Name{"db", "secret"}); err == nil || !strings.Contains(err.Error(), "Permission denied") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestAViewGivesItsSQL(t *testing.T) {
+	view := "\x0b\x00\x0a" + text("SELECT 1") + "\x0b\x00\x0c" + text("VIRTUAL_VIEW") + table("v", "ICEBERG-VIEW")
+	r := open(t, stub(t, map[string]string{
+		"get_database":              reply("\x0c\x00\x00\x00"),
+		"get_all_tables":            reply("\x0f\x00\x00\x0b" + i32(1) + text("v")),
+		"get_table_objects_by_name": reply("\x0f\x00\x00\x0c" + i32(1) + view),
+		"get_table":                 reply("\x0c\x00\x00" + view),
+	}))
+	if got, err := r.List(t.Context(), catalog.Name{"db"}); len(got) != 1 || !got[0].IsView {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if _, err := r.Locate(t.Context(), catalog.Name{"db", "v"}); !errors.Is(err, errors.ErrUnsupported) || !strings.HasSuffix(err.Error(), "SELECT 1") {
+		t.Error(err)
 	}
 }
 

@@ -92,7 +92,12 @@ func (v *Value[T]) start() chan struct{} {
 		value, err := v.askSafely(previous)
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		v.asked, v.pending, v.gaveUp, v.status.Err = began, nil, time.Time{}, err
+		v.asked, v.pending, v.gaveUp = began, nil, time.Time{}
+		// An outage does not take back a refusal, or it would let the last answer serve again.
+		wasRefused := !v.status.Good.IsZero() && v.status.Err != nil && !errors.Is(v.status.Err, fault.ErrTransient)
+		if !wasRefused || !errors.Is(err, fault.ErrTransient) {
+			v.status.Err = err
+		}
 		if err == nil {
 			v.status.Value, v.status.Good = value, began
 		} else {

@@ -46,6 +46,10 @@ func TestValue(t *testing.T) {
 		time.Sleep(time.Minute)
 		expect("any other failure is not hidden", 0, fault.ErrCorrupt)
 
+		failure = fault.Transient("down")
+		time.Sleep(time.Minute)
+		expect("not even by an outage after it", 0, fault.ErrCorrupt)
+
 		failure = nil
 		time.Sleep(time.Minute)
 		expect("recovery", 4, nil)

@@ -40,7 +40,7 @@ func TestAnExpiredTokenIsReplacedOnce(t *testing.T) {
 			return `{"namespaces":[["a"]]}`
 		})
 		c := s.open(t, settings.Properties{"credential": "id:a:b"})
-		check(t, "listing", listing(t, c), "[{a false}]")
+		check(t, "listing", listing(t, c), "[{a false false}]")
 		check(t, "form", (*forms)[0], "client_id=id&client_secret=a%3Ab&grant_type=client_credentials&scope=catalog")
 
 		s.answer("GET /v1/namespaces", status+` {"error":{"message":"tok3 is bad"}}`)
@@ -97,7 +97,7 @@ func TestRotatedKeysSignTheNextRequest(t *testing.T) {
 		return `{"namespaces":[["a"]]}`
 	})
 	rotate("NEW")
-	check(t, "listing", listing(t, c), "[{a false}]")
+	check(t, "listing", listing(t, c), "[{a false false}]")
 }
 
 func TestRefusalsSayWhatToChangeAndNoSecret(t *testing.T) {

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"icebergfs/internal/catalog"
 	"icebergfs/internal/catalog/settings"
 	"icebergfs/internal/storage"
 )
@@ -32,6 +34,7 @@ type keyring struct {
 	byPrefix         map[string]map[string]string // "" has the table's config
 	signing          *signingConfig               // may be nil
 	renewAt, expires time.Time                    // zero if the server did not say
+	restriction      error                        // if the table has gained read-restrictions, in place of all else
 }
 
 func newGrant(uuid string, reload func(context.Context, string) (*loaded, error)) *grant {
@@ -41,6 +44,11 @@ func newGrant(uuid string, reload func(context.Context, string) (*loaded, error)
 }
 
 func (g *grant) token() string { return g.current.Load().byPrefix[""]["token"] }
+
+// restrict takes the keys from the table's readers, until a later load is accepted.
+func (g *grant) restrict(reason error) { g.current.Store(&keyring{restriction: reason}) }
+
+func (g *grant) restriction() error { return g.current.Load().restriction }
 
 func (g *grant) accept(result *loaded) {
 	ring := &keyring{byPrefix: map[string]map[string]string{}, signing: result.Signing}
@@ -60,7 +68,8 @@ func (g *grant) accept(result *loaded) {
 		maps.Copy(merged, credential.Config)
 		ring.byPrefix[storage.WithUsualScheme(credential.Prefix)] = merged
 	}
-	if ring.expires = ring.firstExpiry(); !ring.expires.IsZero() {
+	ring.expires = ring.firstExpiry()
+	if !ring.expires.IsZero() {
 		life := time.Until(ring.expires)
 		ring.renewAt = time.Now().Add(max(life-renewalLead, life/2, renewalPause))
 	}
@@ -73,6 +82,16 @@ const (
 	gcsExpiry   = "gcs.oauth2.token-expires-at"
 	azureExpiry = "adls.sas-token-expires-at-ms" // a host may follow
 )
+
+// hasKeys reports whether the catalog vended credentials, and not only settings.
+func (k *keyring) hasKeys() bool {
+	for _, properties := range k.byPrefix {
+		if len(settings.Properties(properties).Secrets()) > 0 {
+			return true
+		}
+	}
+	return false
+}
 
 func (k *keyring) firstExpiry() (first time.Time) {
 	for _, properties := range k.byPrefix {
@@ -95,14 +114,22 @@ func (g *grant) vend(ctx context.Context, uri string, refused map[string]string)
 	properties, now := ring.lookup(uri), time.Now()
 	wasRefused := refused != nil && maps.Equal(refused, properties)
 	if !wasRefused && (ring.renewAt.IsZero() || now.Before(ring.renewAt)) {
-		return properties, nil
+		return properties, ring.restriction
 	}
-	usable := !wasRefused && now.Before(ring.expires)
+	ring, err := g.renew(ctx, ring, !wasRefused && now.Before(ring.expires))
+	if err != nil {
+		return nil, err
+	}
+	return ring.lookup(uri), ring.restriction
+}
+
+// renew replaces a keyring, unless another reader has. It may give back one that is still usable.
+func (g *grant) renew(ctx context.Context, ring *keyring, usable bool) (*keyring, error) {
 	select {
 	case g.renewing <- struct{}{}:
 	default:
 		if usable {
-			return properties, nil
+			return ring, nil
 		}
 		select {
 		case g.renewing <- struct{}{}:
@@ -117,13 +144,17 @@ func (g *grant) vend(ctx context.Context, uri string, refused map[string]string)
 		switch {
 		case err == nil:
 			g.accept(result)
+		case errors.Is(err, catalog.ErrRestricted):
+			g.restrict(err)
 		case usable:
-			g.current.CompareAndSwap(ring, &keyring{ring.byPrefix, ring.signing, time.Now().Add(renewalPause), ring.expires})
+			later := *ring
+			later.renewAt = time.Now().Add(renewalPause)
+			g.current.CompareAndSwap(ring, &later)
 		default:
 			return nil, fmt.Errorf("renewing the table's credentials: %w", err)
 		}
 	}
-	return g.current.Load().lookup(uri), nil
+	return g.current.Load(), nil
 }
 
 func (k *keyring) lookup(uri string) map[string]string {

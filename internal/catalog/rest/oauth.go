@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -63,7 +64,7 @@ func (s *session) fetchToken(ctx context.Context, login clientLogin) (bearer.Tok
 	}
 	response, err := s.Do(ctx, webapi.Request{Method: http.MethodPost, URL: login.address, Header: header, Body: []byte(login.form)})
 	if err != nil {
-		return bearer.Token{}, err
+		return bearer.Token{}, fmt.Errorf("logging in at oauth2-server-uri: %w", err)
 	}
 	var issued struct {
 		Token     string      `json:"access_token"`

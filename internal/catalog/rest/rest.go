@@ -6,10 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -30,13 +30,12 @@ const maxGrants = 4096
 
 type restCatalog struct {
 	*session
-	properties   settings.Properties
-	own          settings.Properties // as the user gave them
-	base         string              // up to and including the prefix
-	separator    string              // between a namespace's levels, escaped
-	canHead      bool
-	signsByTable bool // it has the route that Iceberg 1.12 added
-	newStore     StoreFunc
+	properties settings.Properties
+	own        settings.Properties // as the user gave them
+	base       string              // up to and including the prefix
+	separator  string              // between a namespace's levels, escaped
+	routes     []string            // empty if the server does not say
+	newStore   StoreFunc
 
 	grants     *lru.Cache[string, *grant] // by table URL
 	addresses  *lru.Cache[string, string] // by table UUID, the URL at which it was last loaded
@@ -59,18 +58,18 @@ func Open(ctx context.Context, p settings.Properties, newStore StoreFunc, counte
 	own := p
 	p = settings.Properties(nil).With(config.Defaults).With(p).With(config.Overrides)
 	c := &restCatalog{
-		properties:   p,
-		own:          own,
-		base:         strings.TrimSuffix(versionRoot(p)+"/"+escapeOnce(strings.Trim(p["prefix"], "/")), "/"),
-		separator:    escapeOnce(cmp.Or(p["namespace-separator"], "%1F")),
-		canHead:      slices.Contains(config.Endpoints, "HEAD /v1/{prefix}/namespaces/{namespace}/tables/{table}"),
-		signsByTable: slices.Contains(config.Endpoints, "POST /v1/{prefix}/namespaces/{namespace}/tables/{table}/sign"),
-		newStore:     newStore,
-		signatures:   newSignatures(),
+		properties: p,
+		own:        own,
+		base:       strings.TrimSuffix(versionRoot(p)+"/"+escapeOnce(strings.Trim(p["prefix"], "/")), "/"),
+		separator:  escapeOnce(cmp.Or(p["namespace-separator"], "%1F")),
+		routes:     config.Endpoints,
+		newStore:   newStore,
+		signatures: newSignatures(),
 	}
 	c.grants, _ = lru.New[string, *grant](maxGrants) // only a size below 1 is an error
 	c.addresses, _ = lru.New[string, string](maxGrants)
-	if c.session, err = newSession(ctx, p, counters); err != nil {
+	c.session, err = newSession(ctx, p, counters)
+	if err != nil {
 		return nil, err
 	}
 	c.inherit(first)
@@ -97,6 +96,8 @@ func fetchConfig(ctx context.Context, s *session, p settings.Properties) (config
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrCorrupt):
 		return config, fault.NotFound("%v. Check warehouse, and that uri is the catalog's address without /v1", err)
+	case response.Status == http.StatusBadRequest:
+		return config, fmt.Errorf("%w. Check warehouse", err)
 	case err == nil && len(fields) > 0 && !isConfig:
 		return config, fault.NotFound("%s, but not as an Iceberg catalog answers. Check uri: it may be another API of that server (Nessie's Iceberg API ends in /iceberg)", response.Explain())
 	}
@@ -104,75 +105,3 @@ func fetchConfig(ctx context.Context, s *session, p settings.Properties) (config
 }
 
 func versionRoot(p settings.Properties) string { return strings.TrimRight(p["uri"], "/") + "/v1" }
-
-func (c *restCatalog) Find(ctx context.Context, name catalog.Name) (catalog.Entry, error) {
-	if len(name) == 0 {
-		return catalog.Entry{}, c.checkLogin(ctx)
-	}
-	entry := catalog.Entry{Name: name[len(name)-1]}
-	table, err := c.probeTable(ctx, name)
-	if err != nil || table.status == http.StatusOK {
-		entry.IsTable = true
-		return entry, err
-	}
-	namespace := probed{status: http.StatusNotFound}
-	if address, ok := c.namespaceURL(name); ok {
-		if namespace, err = c.probe(ctx, http.MethodGet, address); err != nil {
-			return entry, err
-		}
-	}
-	// What the user may not see is taken to exist: it says why to whoever enters
-	// it, and a namespace may hold a table that is allowed.
-	switch reason := cmp.Or(table.reason, namespace.reason); {
-	case namespace.status == http.StatusOK:
-	case table.status == http.StatusForbidden:
-		entry.IsTable = true
-	case namespace.status == http.StatusForbidden:
-	case reason != "":
-		return entry, fault.NotFound("%v (%s)", catalog.NoSuch(name), reason)
-	default:
-		return entry, catalog.NoSuch(name)
-	}
-	return entry, nil
-}
-
-// checkLogin is needed because some servers give their configuration to anyone.
-func (c *restCatalog) checkLogin(ctx context.Context) error {
-	_, err := c.probe(ctx, http.MethodGet, c.base+"/namespaces?pageToken=&pageSize=1")
-	return err
-}
-
-func (c *restCatalog) probeTable(ctx context.Context, name catalog.Name) (probed, error) {
-	address, ok := c.tableURL(name)
-	if !ok {
-		return probed{status: http.StatusNotFound}, nil
-	}
-	if c.canHead {
-		// The answer to a HEAD has no body, so a reason must be asked for again.
-		if answer, err := c.probe(ctx, http.MethodHead, address); err != nil || answer.reason == "" {
-			return answer, err
-		}
-	}
-	return c.probe(ctx, http.MethodGet, address+"?snapshots=refs")
-}
-
-// probed is an answer reduced to 200, 403 or 404.
-type probed struct {
-	status int
-	reason string // the server's, if it answered 400
-}
-
-// probe takes a 400 for a 404, since that is how a server with one level of namespaces answers a deeper name.
-func (c *restCatalog) probe(ctx context.Context, method, address string) (probed, error) {
-	response, err := c.do(ctx, request{method: method, address: address})
-	if err != nil {
-		return probed{}, err
-	}
-	switch response.Status {
-	case http.StatusForbidden, http.StatusNotFound:
-		return probed{status: response.Status}, nil
-	case http.StatusBadRequest:
-		return probed{http.StatusNotFound, response.Explain()}, nil
-	}
-	return probed{status: http.StatusOK}, response.Err()
-}

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"strings"
@@ -50,12 +51,19 @@ func TestListing(t *testing.T) {
 			"/a%1Fb/tables?pageToken=z":     `{"identifiers":[{"name":"u/v"}]}`,
 			"?parent=a%1Fb":                 `{"namespaces":[["a","b","c"]],"next-page-token":"2"}`,
 			"?pageToken=2&parent=a%1Fb":     `{"namespaces":[["a","b","t"]]}`,
-		}, "[{c false} {t true} {u/v true}]"},
+		}, "[{c false false} {t true false} {u/v true false}]"},
+		"as S3 Tables spells the token": {map[string]string{
+			"/a%1Fb/tables": `{"identifiers":[{"name":"t"}],"nextPageToken":"2"}`, "/a%1Fb/tables?pageToken=2": `{"identifiers":[{"name":"u"}]}`,
+		}, "[{t true false} {u true false}]"},
+		"views": {map[string]string{
+			"/a%1Fb/tables": tables, "/a%1Fb/views": `{"identifiers":[{"name":"c"},{"name":"v"}]}`, "?parent=a%1Fb": `{"namespaces":[["a","b","c"]]}`,
+		}, "[{c false false} {t true false} {v true true}]"},
+		"an old server fails on views": {map[string]string{"/a%1Fb/tables": tables, "/a%1Fb/views": "500"}, "[{t true false}]"},
 		"parent is ignored": {map[string]string{
 			"/a%1Fb/tables": tables, "?parent=a%1Fb": `{"namespaces":[["a"],["a","b"],["a","b","c"],["a","b","c","d"],["x","y","z"]]}`,
-		}, "[{c false} {t true}]"},
-		"one level only":     {map[string]string{"/a%1Fb/tables": tables, "?parent=a%1Fb": "400"}, "[{t true}]"},
-		"children forbidden": {map[string]string{"/a%1Fb/tables": tables, "?parent=a%1Fb": "403"}, "[{t true}]"},
+		}, "[{c false false} {t true false}]"},
+		"one level only":     {map[string]string{"/a%1Fb/tables": tables, "?parent=a%1Fb": "400"}, "[{t true false}]"},
+		"children forbidden": {map[string]string{"/a%1Fb/tables": tables, "?parent=a%1Fb": "403"}, "[{t true false}]"},
 	} {
 		s := newStub(t, nil)
 		for route, body := range c.routes {
@@ -82,7 +90,7 @@ func TestFind(t *testing.T) {
 		"GET /v1/namespaces/db/tables/sub?snapshots=refs": "403", "GET /v1/namespaces/db%1Fsub": "{}",
 		"GET /v1/namespaces/db%1Fnope": "400",
 	}).open(t, nil)
-	for name, want := range map[string]string{"db": "{db false}", "db t": "{t true}", "db secret": "{secret true}", "db sub": "{sub false}"} {
+	for name, want := range map[string]string{"db": "{db false false}", "db t": "{t true false}", "db secret": "{secret true false}", "db sub": "{sub false false}"} {
 		entry, err := c.Find(t.Context(), strings.Fields(name))
 		check(t, name, []any{entry, err}, "["+want+" <nil>]")
 	}
@@ -129,16 +137,72 @@ func FuzzEscapeOnce(f *testing.F) {
 	})
 }
 
-func TestTheServersReasonIsKept(t *testing.T) {
+func TestOnlyAListingTurnsA400IntoNotFound(t *testing.T) {
+	const refusal = `400 {"error":{"message":"it is a Delta table"}}`
 	s := newStub(t, map[string]string{
-		"GET /v1/config":                  `{"endpoints":["HEAD /v1/{prefix}/namespaces/{namespace}/tables/{table}"]}`,
-		"HEAD /v1/namespaces/db/tables/t": "400", tableRoute + "?snapshots=refs": `400 {"error":{"message":"it is a Delta table"}}`,
-		"GET /api/v1/config": `{"defaultBranch":"main"}`,
+		"GET /v1/config":                  `{"endpoints":["` + headRoute + `"]}`,
+		"HEAD /v1/namespaces/db/tables/t": "400", tableRoute + "?snapshots=refs": refusal, tableRoute: refusal,
 	})
-	if _, err := s.open(t, nil).Find(t.Context(), catalog.Name{"db", "t"}); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "a Delta table") {
-		t.Errorf("a 400: %v", err)
+	c, name := s.open(t, nil), catalog.Name{"db", "t"}
+	for tables, isMissing := range map[string]bool{`{"identifiers":[]}`: true, "403": false, "404": false, `{"identifiers":[{"name":"t"}]}`: false} {
+		s.answer("GET /v1/namespaces/db/tables", tables)
+		_, err := c.Find(t.Context(), name)
+		if err == nil {
+			_, err = c.Load(t.Context(), name, nil)
+		}
+		if errors.Is(err, fs.ErrNotExist) != isMissing || !strings.Contains(fmt.Sprint(err), "a Delta table") {
+			t.Errorf("with the listing %s: %v", tables, err)
+		}
 	}
-	if _, err := s.tryOpen(t, settings.Properties{"uri": s.URL + "/api"}); err == nil || !strings.Contains(err.Error(), "Check uri") {
-		t.Errorf("another API: %v", err)
+}
+
+func TestAnErrorNamesItsCure(t *testing.T) {
+	for answer, want := range map[string]string{
+		`{"defaultBranch":"main"}`:                                     "Check uri",
+		`400 {"error":{"message":"Please specify a catalog"}}`:         "Check warehouse",
+		`403 {"message":"Missing Authentication Token"}`:               "rest.sigv4-enabled",
+		`403 {"error":{"message":"The API requires a quota project"}}`: "header.x-goog-user-project",
+	} {
+		if _, err := newStub(t, map[string]string{"GET /v1/config": answer}).tryOpen(t, nil); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: %v", answer, err)
+		}
 	}
+}
+
+func TestAViewGivesItsCurrentSQL(t *testing.T) {
+	c := newStub(t, map[string]string{"GET /v1/namespaces/db/views/v": `{"metadata":{"view-uuid":"u","current-version-id":2,"versions":[
+		{"version-id":1,"representations":[{"sql":"old"}]},{"version-id":2,"representations":[{"sql":"SELECT\u001b 1"}]}]}}`}).open(t, nil)
+	entry, err := c.Find(t.Context(), catalog.Name{"db", "v"})
+	check(t, "found", []any{entry, err}, "[{v true true} <nil>]")
+	_, err = c.Load(t.Context(), catalog.Name{"db", "v"}, nil)
+	check(t, "loaded", err, `"db.v" is a view, which needs an engine such as Spark or Trino. Its SQL: SELECT\x1b 1`)
+}
+
+func TestReadRestrictions(t *testing.T) {
+	for given, isRefused := range map[string]bool{
+		`null`: false, `{}`: false, `{"required-column-projections":[ ],"required-row-filter":true}`: false,
+		`{"required-column-projections":[{"field-id":1,"action":"show-last-4"}]}`: true,
+		`{"required-row-filter":false}`:                                           true, `{"required-row-filter":{"type":"false"}}`: true, `{"of-a-later-kind":true}`: true,
+	} {
+		c := newStub(t, map[string]string{tableRoute: `{"metadata":{},"read-restrictions":` + given + `}`}).open(t, nil)
+		if _, err := c.Load(t.Context(), catalog.Name{"db", "t"}, nil); errors.Is(err, catalog.ErrRestricted) != isRefused || (err != nil) != isRefused {
+			t.Errorf("%s: %v", given, err)
+		}
+	}
+}
+
+func TestARestrictionHoldsForEarlierReadersUntilItIsLifted(t *testing.T) {
+	const free, restricted = `{"metadata":{}}`, `{"metadata":{},"read-restrictions":{"required-row-filter":false}}`
+	s := newStub(t, map[string]string{tableRoute: free})
+	c := s.open(t, nil)
+	first := loadTable(t, c, nil)
+	for _, answer := range []string{restricted, restricted, free} {
+		s.answer(tableRoute, answer)
+		_, loadErr := c.Load(t.Context(), catalog.Name{"db", "t"}, first)
+		_, readErr := first.Store.(access).Vendor(t.Context(), "s3://b/f", nil)
+		if want := answer == restricted; errors.Is(loadErr, catalog.ErrRestricted) != want || errors.Is(readErr, catalog.ErrRestricted) != want {
+			t.Errorf("%s: %v, %v", answer, loadErr, readErr)
+		}
+	}
+	check(t, "If-None-Match", s.sent(tableRoute, "If-None-Match"), `[ "tag"  ]`)
 }

@@ -17,16 +17,16 @@ import (
 	"icebergfs/internal/base/metrics"
 	"icebergfs/internal/catalog/settings"
 	"icebergfs/internal/catalog/webapi"
+	"icebergfs/internal/storage/login"
 	"icebergfs/internal/storage/login/bearer"
 	"icebergfs/internal/storage/login/trust"
 )
-
-const delegationHeader = "X-Iceberg-Access-Delegation"
 
 // A session sends requests with the user's headers and authentication.
 type session struct {
 	*webapi.Client
 	header        http.Header
+	delegation    *delegation    // nil if the user has set that header
 	signer        *webapi.Signer // nil without SigV4
 	authorization string         // a fixed one, used if tokens is nil
 	tokens        *bearer.Source
@@ -51,6 +51,11 @@ func newSession(ctx context.Context, p settings.Properties, counters *metrics.Se
 			s.header.Set(name, strings.TrimSpace(value))
 		}
 	}
+	if chosen := s.header.Values(delegationHeader); chosen == nil {
+		s.delegation = newDelegation()
+	} else if chosen[0] == "" {
+		s.header.Del(delegationHeader)
+	}
 	if err := s.readAuth(ctx, p); err != nil {
 		return nil, err
 	}
@@ -63,7 +68,7 @@ func newSession(ctx context.Context, p settings.Properties, counters *metrics.Se
 
 func (s *session) readAuth(ctx context.Context, p settings.Properties) error {
 	signs, err := p.Bool("rest.sigv4-enabled")
-	if err != nil {
+	if err := cmp.Or(err, login.Catalog.Check(p)); err != nil {
 		return err
 	}
 	switch kind := strings.ToLower(p.First("auth.type", "rest.auth.type")); kind {
@@ -78,14 +83,16 @@ func (s *session) readAuth(ctx context.Context, p settings.Properties) error {
 	case "basic":
 		s.authorization = basic(p.First("auth.basic.username", "rest.auth.basic.username"), p.First("auth.basic.password", "rest.auth.basic.password"))
 	case "google", "org.apache.iceberg.gcp.auth.googleauthmanager":
+		err = login.GoogleCatalog.Check(p)
 		s.logInWith(bearer.GoogleOf(p))
 	case "entra":
+		err = login.Entra.Check(p)
 		s.logInWith(bearer.EntraOf(p))
 	case "noop", "none":
 	default:
 		return fault.Unsupported("auth.type %q is not supported: use oauth2, basic, google, entra or noop, or get a token by other means and set token", kind)
 	}
-	if signs {
+	if signs && err == nil {
 		s.signer, err = webapi.NewSigner(ctx, cmp.Or(p["rest.signing-name"], "execute-api"), p, "rest.", "rest.signing-region")
 	}
 	return err
@@ -96,16 +103,16 @@ func (s *session) readOAuth(p settings.Properties) error {
 	if token != "" {
 		s.authorization = "Bearer " + token
 	}
-	login, err := readClientLogin(p)
-	if login != (clientLogin{}) {
-		s.login = login
-		s.tokens = bearer.NewSource(func(ctx context.Context) (bearer.Token, error) { return s.fetchToken(ctx, login) }, bearer.Token{Value: token})
+	client, err := readClientLogin(p)
+	if client != (clientLogin{}) {
+		s.login = client
+		s.tokens = bearer.NewSource(func(ctx context.Context) (bearer.Token, error) { return s.fetchToken(ctx, client) }, bearer.Token{Value: token})
 	}
 	return err
 }
 
-func (s *session) logInWith(login bearer.Login) {
-	s.login, s.tokens = login, bearer.NewSource(login.Fetch, bearer.Token{})
+func (s *session) logInWith(issuer bearer.Login) {
+	s.login, s.tokens = issuer, bearer.NewSource(issuer.Fetch, bearer.Token{})
 }
 
 func basic(user, password string) string {
@@ -143,6 +150,9 @@ type request struct {
 	header          http.Header
 	body            []byte
 	attempts        int // 0 for the usual number
+
+	table string // the URL of the table that the call is about, if there is one
+	token string // that table's own, if it has one
 }
 
 func get(address string) request { return request{method: http.MethodGet, address: address} }
@@ -151,17 +161,25 @@ func get(address string) request { return request{method: http.MethodGet, addres
 // give no other sign that it has ended, and a missing right must not cost a login each time.
 const suspectAfter = 30 * time.Second
 
-// do answers a refused token by fetching another, once. A refusal that stands is an error.
+// do makes a call, which asks for credentials if the catalog takes that.
 func (s *session) do(ctx context.Context, r request) (*webapi.Response, error) {
+	if s.delegation == nil {
+		return s.sendAsTable(ctx, r)
+	}
+	return s.delegation.send(r, func(r request) (*webapi.Response, error) { return s.sendAsTable(ctx, r) })
+}
+
+// sendAsUser answers a refused token by fetching another, once. A refusal that stands is an error.
+func (s *session) sendAsUser(ctx context.Context, r request) (*webapi.Response, error) {
 	for refused := ""; ; {
 		var token string
 		authorization := s.authorization
 		if s.tokens != nil {
-			var err error
-			if token, err = s.tokens.Token(ctx, refused); err != nil {
+			issued, err := s.tokens.Token(ctx, refused)
+			if err != nil {
 				return nil, err
 			}
-			authorization = "Bearer " + token
+			token, authorization = issued, "Bearer "+issued
 		}
 		response, err := s.send(ctx, r, authorization)
 		switch {
@@ -184,15 +202,15 @@ func (s *session) suspects(token string, response *webapi.Response) bool {
 	return response.BlamesToken() || response.Status == http.StatusForbidden && (age > suspectAfter || current.Value != token)
 }
 
-// doAs uses a table's own token, if it has one, until the server refuses it.
-func (s *session) doAs(ctx context.Context, r request, token string) (*webapi.Response, error) {
-	if token != "" {
-		response, err := s.send(ctx, r, "Bearer "+token)
+// sendAsTable uses a table's own token, if it has one, until the server refuses it.
+func (s *session) sendAsTable(ctx context.Context, r request) (*webapi.Response, error) {
+	if r.token != "" {
+		response, err := s.send(ctx, r, "Bearer "+r.token)
 		if err != nil || !response.BlamesToken() && response.Status != http.StatusForbidden {
 			return response, err
 		}
 	}
-	return s.do(ctx, r)
+	return s.sendAsUser(ctx, r)
 }
 
 func (s *session) send(ctx context.Context, r request, authorization string) (*webapi.Response, error) {

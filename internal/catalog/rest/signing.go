@@ -85,8 +85,28 @@ func (t tableSigner) sign(ctx context.Context, unsigned storage.Unsigned, refuse
 	}
 }
 
+// ask loads the table again if the signer refuses, since its address or its headers
+// may have expired. Nessie's address does after three hours, and then gives 400.
 func (t tableSigner) ask(ctx context.Context, unsigned storage.Unsigned) (*storage.Signature, time.Duration, error) {
 	ring := t.grant.current.Load()
+	signature, life, err := t.askWith(ctx, ring, unsigned)
+	if err == nil || errors.Is(err, fault.ErrTransient) {
+		return signature, life, err
+	}
+	renewed, renewalErr := t.grant.renew(ctx, ring, false)
+	switch {
+	case errors.Is(renewalErr, fault.ErrTransient):
+		return nil, 0, renewalErr
+	case renewalErr != nil:
+		return nil, 0, err
+	}
+	return t.askWith(ctx, renewed, unsigned)
+}
+
+func (t tableSigner) askWith(ctx context.Context, ring *keyring, unsigned storage.Unsigned) (*storage.Signature, time.Duration, error) {
+	if ring.restriction != nil {
+		return nil, 0, ring.restriction
+	}
 	config := cmp.Or(ring.signing, &signingConfig{})
 	fields := map[string]any{"method": unsigned.Method, "region": unsigned.Region, "uri": unsigned.URL, "headers": unsigned.Header}
 	if len(config.Properties) > 0 {
@@ -128,7 +148,7 @@ func (t tableSigner) endpoint(ring *keyring) string {
 	switch {
 	case strings.Contains(path, "://"):
 		return path
-	case path == "" && (ring.signing != nil || root == "" && c.signsByTable):
+	case path == "" && (ring.signing != nil || root == "" && c.offers(signRoute)):
 		latest, known := c.addresses.Peek(t.grant.uuid) // the table may have been renamed
 		if !known || t.grant.uuid == "" {
 			latest = t.address
@@ -142,15 +162,16 @@ func ownSigner(own settings.Properties) string { return own.First("signer.uri", 
 
 // post sends the user's login only to the catalog, or to a signer that the user has named.
 func (t tableSigner) post(ctx context.Context, r request) (*webapi.Response, error) {
-	c, token := t.catalog, t.grant.token()
+	c := t.catalog
+	r.token = t.grant.token()
 	if err := webapi.CheckURL("signer.uri", r.address); err != nil {
 		return nil, err
 	}
 	if sameServer(r.address, c.base) || sameServer(r.address, ownSigner(c.own)) {
-		return c.doAs(ctx, r, token)
+		return c.do(ctx, r)
 	}
-	if token != "" && r.header.Get("Authorization") == "" {
-		r.header.Set("Authorization", "Bearer "+token)
+	if r.token != "" && r.header.Get("Authorization") == "" {
+		r.header.Set("Authorization", "Bearer "+r.token)
 	}
 	response, err := c.Do(ctx, webapi.Request{Method: r.method, URL: r.address, Header: r.header, Body: r.body, Attempts: r.attempts})
 	if err == nil && (response.BlamesToken() || response.Status == http.StatusForbidden) {

@@ -39,3 +39,18 @@ func TestTheLoginGoesOnlyToASignerThatTheUserTrusts(t *testing.T) {
 	_, err = loadTable(t, s.open(t, settings.Properties{"token": "mine", "signer.uri": signer.URL}), nil).Store.(access).Signer(t.Context(), unsigned, nil)
 	check(t, "sent", []any{signer.sent(route, "Authorization"), signer.sent(route, "X-Api-Key"), err}, "[[ Bearer mine] [ ] <nil>]")
 }
+
+func TestTheTableIsLoadedAgainWhenItsSignersAddressExpires(t *testing.T) {
+	table := func(path string) string { return `{"metadata":{},"config":{"s3.signer.endpoint":"` + path + `"}}` }
+	s := newStub(t, map[string]string{
+		tableRoute: table("old"), "POST /old": "400", tableRoute + "?snapshots=refs": table("new"), "POST /new": `{"uri":"http://127.0.0.1/signed"}`,
+	})
+	sign := loadTable(t, s.open(t, nil), nil).Store.(access).Signer
+	if signature, err := sign(t.Context(), unsigned, nil); err != nil || signature.URL != "http://127.0.0.1/signed" {
+		t.Errorf("got %v, %v", signature, err)
+	}
+	s.answer("POST /new", "403")
+	if _, err := sign(t.Context(), unsigned, nil); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("a refusal that stands: %v", err)
+	}
+}

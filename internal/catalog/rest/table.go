@@ -12,7 +12,6 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/catalog"
-	"icebergfs/internal/catalog/webapi"
 	"icebergfs/internal/storage"
 )
 
@@ -25,7 +24,8 @@ type loaded struct {
 		Prefix string
 		Config textMap
 	} `json:"storage-credentials"`
-	Signing *signingConfig `json:"remote-signing-config"`
+	Signing      *signingConfig `json:"remote-signing-config"`
+	Restrictions restrictions   `json:"read-restrictions"`
 }
 
 // identity is the part of a table's metadata that tells it from others.
@@ -47,23 +47,33 @@ func (c *restCatalog) Load(ctx context.Context, name catalog.Name, previous *cat
 		return nil, catalog.NoSuch(name)
 	}
 	g, known := c.grants.Get(address)
-	var token string
+	r := request{method: http.MethodGet, address: address, table: address, header: http.Header{}}
 	if known {
-		token = g.token()
+		r.token = g.token()
 	}
-	header := http.Header{}
-	if previous != nil && previous.Version != "" {
-		header.Set("If-None-Match", previous.Version)
+	// An ETag may stand for the metadata alone, so a 304 cannot lift a restriction.
+	if known && previous != nil && previous.Version != "" && g.restriction() == nil {
+		r.header.Set("If-None-Match", previous.Version)
 	}
-	response, err := c.fetch(ctx, address, header, token)
+	response, err := c.do(ctx, r)
 	switch {
 	case err != nil:
 		return nil, err
 	case response.Status == http.StatusNotModified && previous != nil:
 		return previous, nil
+	case response.Status == http.StatusNotFound || response.Status == http.StatusBadRequest:
+		if view := c.view(ctx, name); view != nil {
+			return nil, view
+		}
 	}
 	var result loaded
 	if err := response.Decode(&result); err != nil {
+		return nil, err
+	}
+	if err := result.Restrictions.check(name); err != nil {
+		if known {
+			g.restrict(err)
+		}
 		return nil, err
 	}
 	if !bytes.HasPrefix(result.Metadata, []byte("{")) {
@@ -77,10 +87,13 @@ func (c *restCatalog) Load(ctx context.Context, name catalog.Name, previous *cat
 	uuid := id.UUID
 	c.addresses.Add(uuid, address)
 	if !known || g.uuid != uuid { // another table may have taken the name
-		g = newGrant(uuid, func(ctx context.Context, token string) (*loaded, error) { return c.reload(ctx, address, uuid, token) })
+		g = newGrant(uuid, func(ctx context.Context, token string) (*loaded, error) { return c.reload(ctx, name, uuid, token) })
 		c.grants.Add(address, g)
 	}
 	g.accept(&result)
+	if c.delegation != nil && g.current.Load().hasKeys() {
+		c.delegation.hasVended.Store(true)
+	}
 	if previous != nil && previous.MetadataLocation == result.Location && bytes.Equal(previous.Metadata, result.Metadata) {
 		return previous, nil
 	}
@@ -96,16 +109,20 @@ func (c *restCatalog) Load(ctx context.Context, name catalog.Name, previous *cat
 
 // reload loads a table for the sake of its keys. If the table has been renamed,
 // and has been loaded under its new name, readers that began under the old go on.
-func (c *restCatalog) reload(ctx context.Context, address, uuid, token string) (*loaded, error) {
+func (c *restCatalog) reload(ctx context.Context, name catalog.Name, uuid, token string) (*loaded, error) {
+	address, _ := c.tableURL(name)
 	result, err := c.reloadAt(ctx, address, uuid, token)
 	if latest, ok := c.addresses.Get(uuid); err != nil && ok && uuid != "" && latest != address {
-		return c.reloadAt(ctx, latest, uuid, token)
+		result, err = c.reloadAt(ctx, latest, uuid, token)
 	}
-	return result, err
+	if err != nil {
+		return nil, err
+	}
+	return result, result.Restrictions.check(name)
 }
 
 func (c *restCatalog) reloadAt(ctx context.Context, address, uuid, token string) (*loaded, error) {
-	response, err := c.fetch(ctx, address+"?snapshots=refs", http.Header{}, token)
+	response, err := c.do(ctx, request{method: http.MethodGet, address: address + "?snapshots=refs", table: address, token: token})
 	if err != nil {
 		return nil, err
 	}
@@ -117,12 +134,4 @@ func (c *restCatalog) reloadAt(ctx context.Context, address, uuid, token string)
 		return nil, err
 	}
 	return &result, nil
-}
-
-// fetch loads a table, and asks for credentials unless the user has set that header.
-func (c *restCatalog) fetch(ctx context.Context, address string, header http.Header, token string) (*webapi.Response, error) {
-	if _, chosen := c.header[delegationHeader]; !chosen {
-		header.Set(delegationHeader, "vended-credentials")
-	}
-	return c.doAs(ctx, request{method: http.MethodGet, address: address, header: header}, token)
 }

@@ -29,12 +29,14 @@ func (c *restCatalog) namespaceURL(namespace catalog.Name) (string, bool) {
 	return c.base + "/namespaces/" + levels, ok
 }
 
-func (c *restCatalog) tableURL(name catalog.Name) (string, bool) {
+func (c *restCatalog) tableURL(name catalog.Name) (string, bool) { return c.memberURL(name, "tables") }
+
+func (c *restCatalog) memberURL(name catalog.Name, kind string) (string, bool) {
 	if len(name) == 0 || !name.Valid() {
 		return "", false
 	}
 	namespace, ok := c.namespaceURL(name[:len(name)-1])
-	return namespace + "/tables/" + escape(name[len(name)-1]), ok
+	return namespace + "/" + kind + "/" + escape(name[len(name)-1]), ok
 }
 
 // escape leaves no + in its result: Java's servers read that as a space, even in a path.

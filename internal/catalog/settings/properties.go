@@ -47,7 +47,7 @@ func (p Properties) Bool(key string) (bool, error) {
 
 // isSecret reports whether a property's value must appear in no message.
 func isSecret(key string) bool {
-	endings := []string{"token", "secret", "password", "credential", "authorization", "key"}
+	endings := []string{"token", "secret", "password", "credential", "authorization", "key", "credentials-json"}
 	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(key, ending) }) ||
 		strings.HasPrefix(key, "adls.sas-token.") || strings.HasPrefix(key, "adls.connection-string")
 }

@@ -59,9 +59,7 @@ func (r *registry) List(ctx context.Context, namespace catalog.Name) ([]catalog.
 		return nil, err
 	}
 	for _, row := range rows {
-		if isTable(row) {
-			entries = append(entries, catalog.Entry{Name: row["table_name"], IsTable: true})
-		}
+		entries = append(entries, catalog.Entry{Name: row["table_name"], IsTable: true, IsView: isView(row)})
 	}
 	return entries, nil
 }
@@ -75,17 +73,18 @@ func (r *registry) Locate(ctx context.Context, table catalog.Name) (string, erro
 	if err != nil {
 		return "", err
 	}
-	if len(rows) == 0 || !isTable(rows[0]) {
+	if len(rows) == 0 {
 		return "", catalog.NoSuch(table)
+	}
+	if isView(rows[0]) {
+		return "", &catalog.ViewError{Name: table.String(), MetadataLocation: rows[0]["metadata_location"]}
 	}
 	return rows[0]["metadata_location"], nil
 }
 
-// isTable leaves out views. Java's first layout has no iceberg_type, and gains
-// it with NULLs when upgraded, which is why queries select every column.
-func isTable(row map[string]string) bool {
-	return row["iceberg_type"] == "" || row["iceberg_type"] == "TABLE"
-}
+// isView reads a column that Java's first layout lacks, and gains with NULLs
+// when upgraded, which is why queries select every column.
+func isView(row map[string]string) bool { return row["iceberg_type"] == "VIEW" }
 
 func (r *registry) CheckNamespace(ctx context.Context, namespace catalog.Name) error {
 	_, err := r.namespacesIn(ctx, namespace)

@@ -42,17 +42,16 @@ func TestJavasLayoutBeforeAndAfterItsUpgrade(t *testing.T) {
 	c := catalog.FromRegistry(r, func(string) storage.Store { return local.Store{} })
 	defer c.Close()
 
-	for _, change := range []string{"SELECT 1", `ALTER TABLE iceberg_tables ADD iceberg_type;
-		INSERT INTO iceberg_tables VALUES ('prod', 'a_b', 'view', '', 'VIEW')`} {
+	for _, change := range []string{"SELECT 1", "ALTER TABLE iceberg_tables ADD iceberg_type"} {
 		execute(t, file, change)
 		for namespace, want := range map[string]string{
-			"": "[{aXb false} {a_b false} {empty false} {top true}]", "a_b": "[{t true}]", "aXb": "[{c false}]", "aXb c d": "[{u true}]", "empty": "[]",
+			"": "[{aXb false false} {a_b false false} {empty false false} {top true false}]", "a_b": "[{t true false}]", "aXb": "[{c false false}]", "aXb c d": "[{u true false}]", "empty": "[]",
 		} {
 			if got, err := c.List(t.Context(), strings.Fields(namespace)); err != nil || fmt.Sprint(got) != want {
 				t.Errorf("%q: got %v, %v; want %s", namespace, got, err, want)
 			}
 		}
-		for _, name := range []catalog.Name{{"theirs"}, {"a_b", "view"}, {"aXb.c"}, {"aXb.c", "d", "u"}, {"' OR ''='"}, {"\xff"}} {
+		for _, name := range []catalog.Name{{"theirs"}, {"aXb.c"}, {"aXb.c", "d", "u"}, {"' OR ''='"}, {"\xff"}} {
 			if entry, err := c.Find(t.Context(), name); !errors.Is(err, fs.ErrNotExist) {
 				t.Errorf("%q: got %v, %v", name, entry, err)
 			}
@@ -60,6 +59,17 @@ func TestJavasLayoutBeforeAndAfterItsUpgrade(t *testing.T) {
 	}
 	if _, err := c.Load(t.Context(), catalog.Name{"a_b", "t"}, nil); !errors.Is(err, syscall.ESTALE) {
 		t.Errorf("a metadata file that is gone: %v", err)
+	}
+	view := filepath.Join(t.TempDir(), "view.metadata.json")
+	if err := os.WriteFile(view, []byte(`{"view-uuid":"u","current-version-id":1,"versions":[{"version-id":1,"representations":[{"sql":"SELECT 1"}]}]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	execute(t, file, "INSERT INTO iceberg_tables VALUES ('prod', 'empty', 'v', '"+view+"', 'VIEW')")
+	if got, err := c.List(t.Context(), catalog.Name{"empty"}); len(got) != 1 || !got[0].IsView {
+		t.Errorf("a view is listed as %v, %v", got, err)
+	}
+	if _, err := c.Load(t.Context(), catalog.Name{"empty", "v"}, nil); !errors.Is(err, errors.ErrUnsupported) || !strings.HasSuffix(err.Error(), "SELECT 1") {
+		t.Errorf("a view: %v", err)
 	}
 	if _, err := r.(*registry).db.Exec("DELETE FROM iceberg_tables"); err == nil {
 		t.Error("the database is open for writing")

@@ -79,7 +79,22 @@ func (r *Response) Explain() string {
 		kind, message = "redirected to another server", printable(target)
 	}
 	parts := []string{r.call, strings.TrimSpace(fmt.Sprint(r.Status, " ", http.StatusText(r.Status))), r.scrub(kind), r.scrub(message)}
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+	for _, cure := range cures {
+		if strings.Contains(strings.ToLower(kind+" "+message), cure.words) {
+			return text + " (" + cure.advice + ")"
+		}
+	}
+	return text
+}
+
+// cures are for refusals whose words name something that a user knows under another name.
+var cures = []struct{ words, advice string }{
+	{"x-iceberg-access-delegation", "that is the property header.X-Iceberg-Access-Delegation; if it is unset, both ways are tried"},
+	{"quota project", "set header.x-goog-user-project to your project"},
+	{"x-goog-user-project", "set header.x-goog-user-project to your project"},
+	{"missing authentication token", "for AWS, set rest.sigv4-enabled=true, rest.signing-name and rest.signing-region"},
+	{"missingorinvalidrealm", "set header.Polaris-Realm"},
 }
 
 // Problem returns the error's type and message, in Iceberg's, OAuth's or AWS's form.
@@ -107,6 +122,9 @@ func (r *Response) transient() bool {
 		return false
 	}
 	kind, _ := r.Problem()
+	if kind == "NotSupportedException" || kind == "UnsupportedOperationException" { // Java's servers may send these as 500
+		return false
+	}
 	return retry.Status(r.Status) || r.throttled() ||
 		slices.Contains([]string{"OperationTimeoutException", "InternalServiceException", "FederationSourceRetryableException", "RequestTimeoutException"}, kind)
 }

@@ -17,6 +17,7 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/catalog/settings"
+	"icebergfs/internal/storage/login"
 	"icebergfs/internal/storage/login/awskeys"
 	"icebergfs/internal/storage/login/trust"
 )
@@ -32,14 +33,17 @@ type Signer struct {
 // under prefix, then both from those under "client.", then from the SDK's chain.
 func NewSigner(ctx context.Context, service string, p settings.Properties, prefix, regionKey string) (*Signer, error) {
 	get := func(name string) string { return p.First(prefix+name, "client."+name) }
-	login := awskeys.Settings{
+	if err := login.AWS.Check(p); err != nil {
+		return nil, err
+	}
+	own := awskeys.Settings{
 		Region: p.First(regionKey, "client.region", "client.assume-role.region"), Profile: get("profile-name"), Role: awskeys.JavaRole(p.First),
 		Keys: aws.Credentials{AccessKeyID: get("access-key-id"), SecretAccessKey: get("secret-access-key"), SessionToken: get("session-token")},
 	}
-	if !login.Keys.HasKeys() && cmp.Or(login.Keys.AccessKeyID, login.Keys.SecretAccessKey) != "" {
+	if !own.Keys.HasKeys() && cmp.Or(own.Keys.AccessKeyID, own.Keys.SecretAccessKey) != "" {
 		return nil, fault.Invalid("%[1]saccess-key-id and %[1]ssecret-access-key must be set together", prefix)
 	}
-	chain, err := awskeys.Load(ctx, login, awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+	chain, err := awskeys.Load(ctx, own, awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.TLSClientConfig = &tls.Config{RootCAs: trust.Roots(p["ssl.cabundle"])}
 	}))
 	if err != nil {

@@ -45,13 +45,17 @@ func isDirectory(header http.Header) bool {
 // SuffixRanges is false.
 func (Dialect) SuffixRanges() bool { return false }
 
+// HasDirectories is true: with a hierarchical namespace, one can be empty.
+func (Dialect) HasDirectories() bool { return true }
+
 // Stat is Get Blob Properties.
 func (Dialect) Stat(o *objects.Object) objects.Call { return call(http.MethodHead, o.Bucket+"/"+o.Key) }
 
 // Statted reads the headers.
 func (Dialect) Statted(header http.Header, _ []byte) (entry storage.Entry, err error) {
 	entry.ModTime, _ = http.ParseTime(header.Get("Last-Modified"))
-	if entry.IsDir = isDirectory(header); !entry.IsDir {
+	entry.IsDir = isDirectory(header)
+	if !entry.IsDir {
 		entry.Size, err = strconv.ParseInt(header.Get("Content-Length"), 10, 64)
 	}
 	return entry, err
@@ -120,6 +124,9 @@ func (Dialect) Refused(header http.Header, body []byte) objects.Refusal {
 	r := objects.Refusal{Code: cmp.Or(header.Get("X-Ms-Error-Code"), answer.Code)}
 	r.Message, _, _ = strings.Cut(answer.Message, "\n") // a request id and a time follow
 	r.Throttled = r.Code == "ServerBusy"
+	if r.Code == "AuthorizationFailure" || r.Code == "AuthorizationSourceIPMismatch" {
+		r.Remedy = "the account's firewall may keep this machine out; a private network needs the blob endpoint as well as the dfs one"
+	}
 	r.NoBucket = r.Code == "ContainerNotFound" || r.Code == "FilesystemNotFound"
 	return r
 }

@@ -17,7 +17,8 @@ import (
 // and the user's credentials go to no other unless a property names it.
 var azureHost = regexp.MustCompile(`^[a-z0-9.-]+\.(core\.(windows\.net|chinacloudapi\.cn|usgovcloudapi\.net)|storage\.azure\.net|fabric\.microsoft\.com)$`)
 
-// A location is container@account.dfs.core.windows.net/path, or container/path as fsspec writes it.
+// A location is container@account.dfs.core.windows.net/path. fsspec also writes
+// account.dfs.core.windows.net/container/path, and container/path.
 type location struct{ host, account string }
 
 // Locate reads a location and the adls.* properties.
@@ -25,7 +26,11 @@ func (Dialect) Locate(uri string, s objects.Settings) (*objects.Object, error) {
 	o := &objects.Object{Service: "azure"}
 	_, path, _ := strings.Cut(uri, "://")
 	authority, key, _ := strings.Cut(path, "/")
-	container, host, _ := strings.Cut(authority, "@")
+	container, host, hasHost := strings.Cut(authority, "@")
+	if !hasHost && strings.Contains(authority, ".") && !strings.Contains(authority, ":") { // no container's name has a dot
+		host = authority
+		container, key, _ = strings.Cut(key, "/")
+	}
 	isMalformed := container == "" || strings.ContainsAny(container, ".:?#\\") || strings.ContainsAny(host, "@?#\\")
 	holdsToken := strings.Contains(key, "?") && storage.Redact(uri) != uri
 	if isMalformed || holdsToken {
@@ -36,15 +41,18 @@ func (Dialect) Locate(uri string, s objects.Settings) (*objects.Object, error) {
 	s = withVariables(s)
 	l := location{host: strings.ToLower(host)}
 	l.account, _, _ = strings.Cut(l.host, ".")
-	if l.account = cmp.Or(l.account, configuredAccount(s)); l.account == "" {
+	l.account = cmp.Or(l.account, configuredAccount(s))
+	if l.account == "" {
 		return nil, fault.Invalid("the location names no account: write container@account.dfs.core.windows.net, or set adls.account-name")
 	}
 	var isOwn bool
 	var err error
-	if o.Login, isOwn, err = l.login(s); err != nil {
+	o.Login, isOwn, err = l.login(s)
+	if err != nil {
 		return nil, err
 	}
-	if o.Endpoint, o.Setting, err = l.endpoint(s); err != nil {
+	o.Endpoint, o.Setting, err = l.endpoint(s)
+	if err != nil {
 		return nil, err
 	}
 	if isOwn {
@@ -120,7 +128,8 @@ func (l location) endpoint(s objects.Settings) (endpoint, setting string, err er
 		}
 		endpoint, setting = host, theLocation
 	}
-	if endpoint, err = objects.Endpoint(setting, endpoint); isAzure(endpoint) {
+	endpoint, err = objects.Endpoint(setting, endpoint)
+	if isAzure(endpoint) {
 		endpoint = strings.Replace(endpoint, ".dfs.", ".blob.", 1)
 	}
 	if strings.Contains(endpoint, "?") {

@@ -35,7 +35,12 @@ func TestWhichServerGetsWhichCredentials(t *testing.T) {
 		{usual, "token=hunter2 blob-storage-authority=127.0.0.1:1 blob-storage-scheme=http", "", "http://127.0.0.1:1/acct the token"},
 		{usual, "anon=false", "connection-string.acct=http://127.0.0.1:1/acct sas-token.acct=sig=hunter2", "http://127.0.0.1:1/acct the adls.sas-token.acct"},
 		{foreign, "sas-token.acct.test.invalid=sig=hunter2", "", "https://acct.test.invalid the SAS token"},
+		{"abfss://acct.dfs.core.windows.net/c/k", "token=hunter2", "", blob + "the token"},
 
+		{"abfss://acct.test.invalid/c/k", "token=hunter2", "", "not one of Azure's hosts"},
+		{"abfss://acct.dfs.core.windows.net/", "token=hunter2", "", "an Azure location is"},
+		{usual, "client-id=i", "", "set adls.client-secret"},
+		{usual, "token-credential-provider=com.example.Mine", "", "adls.token-credential-provider changes whose"},
 		{foreign, "token=hunter2", "", "not one of Azure's hosts"},
 		{foreign, "anon=false", "sas-token.acct=sig=hunter2", "not one of Azure's hosts"},
 		{"abfss://c@test.invalid:1#.dfs.core.windows.net/k", "token=hunter2", "", "an Azure location is"},

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/storage/login"
 	"icebergfs/internal/storage/login/bearer"
 	"icebergfs/internal/storage/objects"
 )
@@ -32,18 +33,20 @@ func (l location) login(s objects.Settings) (_ objects.Login, isOwn bool, _ erro
 		if name == "" {
 			continue
 		}
-		login, err := l.loginWith(name, layer)
-		if isOwn = layer[name] == s.Own[name]; !isOwn {
-			login.Name, login.Remedy = "the "+name+" that the catalog vended", "ask for the right to read this table"
+		chosen, err := l.loginWith(name, layer)
+		isOwn = layer[name] == s.Own[name]
+		if !isOwn {
+			chosen.Name, chosen.Remedy = "the "+name+" that the catalog vended", "ask for the right to read this table"
 		}
-		return login, isOwn, err
+		return chosen, isOwn, err
 	}
 	if anon, err := s.Flag("adls.anon", false); anon || err != nil {
 		return objects.Login{Name: anonymous, Remedy: "unset adls.anon, or make the container public"}, false, err
 	}
 	entra := bearer.EntraOf(s.Own)
 	entra.Scopes = "" // those are the catalog's
-	return entraLogin(entra), true, nil
+	entra.Tenant = cmp.Or(entra.Tenant, s.Own["adls.tenant-id"])
+	return entraLogin(entra), true, cmp.Or(login.Azure.Check(s.Layers()...), login.Entra.Check(s.Own))
 }
 
 // credentialIn returns the property that holds the credentials for the location, or "" if none does.
@@ -99,12 +102,12 @@ func sasLogin(name, token string) (objects.Login, error) {
 	if err != nil || fields.Get("sig") == "" {
 		return objects.Login{}, fault.Invalid("%s is not a SAS token, which looks like sv=...&sig=...", name)
 	}
-	login := objects.Login{Name: "the SAS token in " + name, Remedy: "it must allow reading and listing here", Secrets: []string{token, fields.Encode(), fields.Get("sig")}}
+	sas := objects.Login{Name: "the SAS token in " + name, Remedy: "it must allow reading and listing here", Secrets: []string{token, fields.Encode(), fields.Get("sig")}}
 	if expiry, err := time.Parse(time.RFC3339, fields.Get("se")); err == nil && time.Now().After(expiry) {
-		login.Remedy = "it expired at " + expiry.Format(time.RFC3339) + ", so get a new one"
+		sas.Remedy = "it expired at " + expiry.Format(time.RFC3339) + ", so get a new one"
 	}
-	login.Sign = func(r *http.Request) { r.URL.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+fields.Encode(), "&") }
-	return login, nil
+	sas.Sign = func(r *http.Request) { r.URL.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+fields.Encode(), "&") }
+	return sas, nil
 }
 
 func keyLogin(name, account, key string) (objects.Login, error) {

@@ -41,6 +41,9 @@ func (Dialect) Downloaded(header http.Header) (string, bool) {
 // SuffixRanges is true.
 func (Dialect) SuffixRanges() bool { return true }
 
+// HasDirectories is false: a listing shows only those that hold an object.
+func (Dialect) HasDirectories() bool { return false }
+
 type resource struct {
 	Name    string
 	Size    json.Number
@@ -115,6 +118,9 @@ func (Dialect) Refused(_ http.Header, body []byte) objects.Refusal {
 		r.Code = answer.Error.Errors[0].Reason
 	}
 	r.Throttled = r.Code == "rateLimitExceeded" || r.Code == "userRateLimitExceeded"
+	if strings.Contains(strings.ToLower(r.Message), "requester pays") {
+		r.Remedy = "set gcs.user-project to the project that pays"
+	}
 	r.NoBucket = strings.Contains(r.Message, "bucket does not exist")
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/storage/login"
 	"icebergfs/internal/storage/login/bearer"
 	"icebergfs/internal/storage/objects"
 )
@@ -22,7 +23,8 @@ const (
 func (Dialect) Locate(uri string, s objects.Settings) (*objects.Object, error) {
 	o := &objects.Object{Service: "gcs", Setting: hostKey, Query: url.Values{}}
 	_, path, _ := strings.Cut(uri, "://")
-	if o.Bucket, o.Key, _ = strings.Cut(path, "/"); o.Bucket == "" || strings.ContainsAny(o.Bucket, ":@?#\\") {
+	o.Bucket, o.Key, _ = strings.Cut(path, "/")
+	if o.Bucket == "" || strings.ContainsAny(o.Bucket, ":@?#\\") {
 		return nil, fault.Invalid("a location in Google Cloud Storage is gs://bucket/path; the token and the server go in properties")
 	}
 	var own string
@@ -36,7 +38,8 @@ func (Dialect) Locate(uri string, s objects.Settings) (*objects.Object, error) {
 		return nil, err
 	}
 	if project := s.Get("gcs.user-project"); project != "" || requesterPays {
-		if o.Query.Set("userProject", cmp.Or(project, s.Get("gcs.project-id"))); o.Query.Get("userProject") == "" {
+		o.Query.Set("userProject", cmp.Or(project, s.Get("gcs.project-id")))
+		if o.Query.Get("userProject") == "" {
 			return nil, fault.Invalid("gcs.requester-pays needs gcs.project-id, the project that pays")
 		}
 	}
@@ -50,6 +53,9 @@ func (Dialect) Locate(uri string, s objects.Settings) (*objects.Object, error) {
 		return nil, objects.UnaskedEndpoint(o.Endpoint, hostKey)
 	default:
 		o.Endpoint, o.Login = own, ownLogin(s.Own)
+		if err := login.GCS.Check(s.Layers()...); err != nil {
+			return nil, err
+		}
 	}
 	return o, nil
 }
@@ -64,12 +70,13 @@ func endpoint(s objects.Settings) (string, error) {
 
 // ownLogin reads the token as gcsfs does, for which it may also be a file or the name of a method.
 func ownLogin(p map[string]string) objects.Login {
-	login := bearer.Google{File: bearer.GoogleOf(p).File}
+	account := bearer.GoogleOf(p)
+	account.Scopes = "" // those are the catalog's
 	switch token := p[tokenKey]; {
 	case strings.HasSuffix(token, ".json"):
-		login.File = token
+		account = bearer.Google{File: token}
 	case !slices.Contains([]string{"", "google_default", "cloud"}, token):
 		return objects.Login{Name: "the token in " + tokenKey, Remedy: "check it; a fixed token cannot be renewed", Token: token}
 	}
-	return objects.Login{Name: login.String(), Remedy: "it needs storage.objects.get and storage.objects.list here", Source: login}
+	return objects.Login{Name: account.String(), Remedy: "it needs storage.objects.get and storage.objects.list here", Source: account}
 }

@@ -154,20 +154,25 @@ func (b *backend) ask(ctx context.Context, uri string, build func(*Object) Call)
 }
 
 func (b *backend) Stat(ctx context.Context, uri string) (storage.Entry, error) {
-	return Stat(uri, func() (storage.Entry, error) {
-		header, body, err := b.ask(ctx, uri, b.dialect.Stat)
-		if err != nil {
-			return storage.Entry{}, err
-		}
-		entry, err := b.dialect.Statted(header, body)
-		if err != nil {
-			return entry, fmt.Errorf("%s: the answer describes no file: check the endpoint (%w)", uri, err)
-		}
-		return entry, nil
-	}, func() error {
+	return Stat(uri, func() (storage.Entry, error) { return b.statKey(ctx, uri) }, func() error {
 		_, _, err := b.list(ctx, uri, "", 1)
 		return err
 	})
+}
+
+func (b *backend) statKey(ctx context.Context, uri string) (storage.Entry, error) {
+	if s, err := b.locate(ctx, uri, nil); err == nil && s.Key == "" {
+		return storage.Entry{}, fault.NotFound("%s: no such bucket or container", uri)
+	}
+	header, body, err := b.ask(ctx, uri, b.dialect.Stat)
+	if err != nil {
+		return storage.Entry{}, err
+	}
+	entry, err := b.dialect.Statted(header, body)
+	if err != nil {
+		return entry, fmt.Errorf("%s: the answer describes no file: check the endpoint (%w)", uri, err)
+	}
+	return entry, nil
 }
 
 // Stat describes a URI as a file if it is one, and else as a directory if any
@@ -191,7 +196,16 @@ func Stat(uri string, asFile func() (storage.Entry, error), asDirectory func() e
 }
 
 func (b *backend) List(ctx context.Context, uri, token string) ([]storage.Entry, string, error) {
-	return b.list(ctx, uri, token, pageLength)
+	entries, next, err := b.list(ctx, uri, token, pageLength)
+	if errors.Is(err, fs.ErrNotExist) && b.dialect.HasDirectories() {
+		switch entry, statErr := b.statKey(ctx, strings.TrimSuffix(uri, "/")); {
+		case entry.IsDir:
+			return nil, "", nil
+		case errors.Is(statErr, fault.ErrTransient):
+			return nil, "", statErr
+		}
+	}
+	return entries, next, err
 }
 
 func (b *backend) list(ctx context.Context, uri, token string, limit int) ([]storage.Entry, string, error) {

@@ -36,6 +36,9 @@ type Dialect interface {
 
 	// SuffixRanges reports whether the service can send a file's last n bytes.
 	SuffixRanges() bool
+
+	// HasDirectories reports whether a directory can exist with no key under it, which only Stat then finds.
+	HasDirectories() bool
 }
 
 // An Object is where a URI leads, and how to be let in.
@@ -70,6 +73,7 @@ type Call struct {
 // A Refusal is what a server said in refusing a request.
 type Refusal struct {
 	Code, Message string
+	Remedy        string // what to change, if the words tell
 	Throttled     bool
 	NoBucket      bool
 }

@@ -1,6 +1,7 @@
 package objects
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -112,7 +113,7 @@ func (s *sending) explain(response *http.Response, r Refusal) error {
 	case status == http.StatusPreconditionFailed:
 		return remote.Changed(s.uri)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, r.Code == "PublicAccessNotPermitted":
-		return fault.Denied("%s: %s (it was sent %s: %s)", s.uri, said, s.Login.Name, s.Login.Remedy)
+		return fault.Denied("%s: %s (it was sent %s: %s)", s.uri, said, s.Login.Name, cmp.Or(r.Remedy, s.Login.Remedy))
 	}
-	return fmt.Errorf("%s: %s (check %s)", s.uri, said, s.Setting)
+	return fmt.Errorf("%s: %s (%s)", s.uri, said, cmp.Or(r.Remedy, "check "+s.Setting))
 }

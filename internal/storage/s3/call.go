@@ -34,6 +34,7 @@ type call struct {
 
 	fromChain bool           // settings.keys are the SDK's
 	signer    storage.Signer // nil unless the catalog signs
+	byHost    bool           // put the bucket in the host, whatever the settings say
 	region    string         // as the request was sent
 	signature *storage.Signature
 	stale     *storage.Signature // refused a moment ago
@@ -112,7 +113,7 @@ func (b *backend) send(ctx context.Context, uri string, request func(*call) erro
 			return err
 		}
 		c.stale, refused = refused.signature, call{}
-		err = request(c)
+		err = c.inEitherStyle(request)
 		if unsigned, ok := errors.AsType[signerError](err); ok {
 			return b.sendWithOwnKeys(ctx, c, request, fmt.Errorf("%s: %w", uri, unsigned.error))
 		}
@@ -178,7 +179,7 @@ func (c *call) options(o *s3.Options) {
 		o.Region = region.(string)
 	}
 	c.region, o.HTTPClient = o.Region, c
-	o.UsePathStyle = o.UsePathStyle && !arn.IsARN(c.accessPoint)
+	o.UsePathStyle = o.UsePathStyle && !c.byHost && !arn.IsARN(c.accessPoint)
 	o.Credentials = credentials.StaticCredentialsProvider{Value: c.settings.keys}
 	if c.settings.anonymous || c.signer != nil {
 		o.Credentials = nil

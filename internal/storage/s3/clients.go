@@ -36,6 +36,9 @@ type client struct {
 	// A catalog often names an endpoint that only its own network knows. If that
 	// one is silent and has never answered, the user's own is tried in its place.
 	answered, bypassed atomic.Bool
+
+	// What the server has been seen to take, where no property says. See hosts.go.
+	takesPaths, needsHosts atomic.Bool
 }
 
 func (cs *Clients) get(ctx context.Context, c connection) (*client, error) {

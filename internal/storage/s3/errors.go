@@ -73,6 +73,8 @@ func (c *call) explain(err error, a answer) error {
 	}
 	said := objects.Scrub(strings.TrimSuffix(fmt.Sprintf("%d %s: %s", a.status, a.code, a.message), ": "), c.secrets())
 	switch {
+	case a.asksForHosts():
+		return fmt.Errorf("%s: %s answered %s (set s3.force-virtual-addressing=true)", c.uri, c.server(), said)
 	case a.code == "NoSuchBucket":
 		return fault.NotFound("%s: %s has no bucket %q: check its name and s3.endpoint", c.uri, c.server(), c.bucket)
 	case a.code == "NoSuchKey":
@@ -86,21 +88,23 @@ func (c *call) explain(err error, a answer) error {
 	case a.transient():
 		return retry.Answer(fmt.Errorf("%s: %s answered %s", c.uri, c.server(), said), a.status, a.header, a.throttled())
 	}
-	return fmt.Errorf("%s: %s answered %s (check s3.endpoint and s3.region)", c.uri, c.server(), said)
+	return fmt.Errorf("%s: %s answered %s (check s3.endpoint, s3.region and s3.force-virtual-addressing)", c.uri, c.server(), said)
 }
 
 func (c *call) remedy(a answer) string {
 	switch {
+	case a.code == "RequestTimeTooSkewed":
+		return "set this machine's clock"
+	case a.code == "InvalidObjectState":
+		return "restore the object from its archive"
+	case strings.Contains(a.message, "kms:Decrypt"):
+		return "the credentials need kms:Decrypt on the object's key"
 	case c.settings.anonymous:
 		return "the request was anonymous: unset s3.anonymous"
 	case c.signer != nil:
 		return "the catalog signed the request; to use your own keys, set s3.remote-signing-enabled=false"
 	case c.settings.keysVended:
 		return "these are the keys that the catalog vended, also after renewal"
-	case a.code == "RequestTimeTooSkewed":
-		return "set this machine's clock"
-	case a.code == "InvalidObjectState":
-		return "restore the object from its archive"
 	case a.code == "AccessDenied":
 		return "the credentials need s3:GetObject and s3:ListBucket here, and a requester-pays bucket needs s3.requester-pays=true"
 	}
@@ -125,6 +129,8 @@ func (c *call) endpointSetting() string {
 	switch {
 	case c.client != c.preferred:
 		return "s3.endpoint; the catalog's own, " + c.preferred.endpoint + ", did not answer"
+	case c.settings.virtualHosts && c.endpoint != "":
+		return "s3.endpoint, and s3.force-virtual-addressing, which puts the bucket in its host name"
 	case c.settings.endpoint != c.settings.ownEndpoint:
 		return "the s3.endpoint that the catalog set; one of your own is used if that does not answer"
 	case c.endpoint == "":

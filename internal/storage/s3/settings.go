@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/storage/login"
 	"icebergfs/internal/storage/login/awskeys"
 	"icebergfs/internal/storage/objects"
 )
@@ -20,6 +21,7 @@ type settings struct {
 	ownEndpoint   string // s3.endpoint as the user set it
 	signsRemotely bool
 	requesterPays bool
+	styleUnset    bool // no property says whether the bucket goes in the host or in the path
 }
 
 // A connection is the settings that need a client of their own. Keys are not
@@ -87,5 +89,9 @@ func readSettings(p objects.Settings) (s settings, err error) {
 	}
 	hasOwnLogin := s.keys.HasKeys() || s.anonymous || s.login.Profile+role.ARN != ""
 	s.signsRemotely = signs && maySign && !hasOwnLogin
-	return s, nil
+	s.styleUnset = p.Get("s3.path-style-access", "s3.force-virtual-addressing") == ""
+	if s.keysVended || s.signsRemotely {
+		return s, nil
+	}
+	return s, cmp.Or(login.AWS.Check(p.Layers()...), login.S3.Check(p.Layers()...))
 }

@@ -11,12 +11,14 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 
 	"icebergfs/internal/base/fault"
@@ -56,7 +58,8 @@ type Chain struct {
 // Load reads the AWS configuration. It makes no request.
 func Load(ctx context.Context, settings Settings, client *awshttp.BuildableClient) (c *Chain, err error) {
 	c = &Chain{settings: settings, http: client}
-	if c.Config, err = c.load(ctx); err != nil {
+	c.Config, err = c.load(ctx)
+	if err != nil {
 		return nil, fault.Invalid("reading the AWS configuration: %v", err)
 	}
 	c.provider.Store(&c.Config.Credentials)
@@ -100,7 +103,23 @@ func (c *Chain) Keys(ctx context.Context, remedy string) (aws.Credentials, error
 	if c.hadKeys.Load() {
 		return keys, fault.Transient("renewing the AWS credentials: %v", err)
 	}
+	if issuerIsDown(err) {
+		return keys, fault.Transient("AWS's login did not answer: %v", err)
+	}
 	return keys, fault.Denied("no AWS credentials: %s (%v)", remedy, err)
+}
+
+// issuerIsDown tells an outage of STS, SSO or a container's endpoint from a refusal. The
+// instance's own identity is no issuer: away from AWS it never answers, and then there are just no keys.
+func issuerIsDown(err error) bool {
+	call, wasMade := errors.AsType[*smithy.OperationError](err)
+	if wasMade && call.ServiceID == "ec2imds" {
+		return false
+	}
+	if wasMade {
+		return issuerIsDown(call.Err) // a role is assumed with keys that another call gets
+	}
+	return retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool()
 }
 
 // Replace reports whether there are other keys than those that a server refused.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -70,5 +71,33 @@ func TestEntra(t *testing.T) {
 	login.Secret = "hunter2"
 	if _, err := login.Fetch(t.Context()); !errors.Is(err, fs.ErrPermission) || !strings.Contains(err.Error(), "AADSTS7000215") || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("a wrong secret: %v", err)
+	}
+	server.Close()
+	if _, err := login.Fetch(t.Context()); !errors.Is(err, fault.ErrTransient) {
+		t.Errorf("an outage: %v", err)
+	}
+}
+
+func TestGoogleCredentialsAsText(t *testing.T) {
+	var status atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(int(status.Load()))
+		fmt.Fprint(w, `{"access_token":"from-google"}`)
+	}))
+	defer server.Close()
+	text, err := os.ReadFile(storagetest.GoogleServiceAccount(t, server.URL))
+	if err != nil {
+		t.Fatal(err)
+	}
+	login := GoogleOf(map[string]string{"gcp.auth.credentials-json": string(text)})
+	for answer, want := range map[int64]error{http.StatusOK: nil, http.StatusBadRequest: fs.ErrPermission, http.StatusBadGateway: fault.ErrTransient} {
+		status.Store(answer)
+		if token, err := login.Fetch(t.Context()); !errors.Is(err, want) || err == nil && token.Value != "from-google" {
+			t.Errorf("%d: got %v, %v", answer, token, err)
+		}
+	}
+	server.Close()
+	if _, err := login.Fetch(t.Context()); !errors.Is(err, fault.ErrTransient) {
+		t.Errorf("an outage: %v", err)
 	}
 }

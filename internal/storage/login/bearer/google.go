@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,18 +14,22 @@ import (
 	"golang.org/x/oauth2/google"
 
 	"icebergfs/internal/base/fault"
-	"icebergfs/internal/base/retry"
 )
 
 // Google is a login with a credentials file, or else with Application Default Credentials.
 type Google struct {
 	File   string
+	JSON   string // the text of such a file
 	Scopes string // with commas between; the default is cloud-platform
 }
 
 // Fetch reads the credentials anew, so a file that was replaced is taken up.
 func (g Google) Fetch(ctx context.Context) (Token, error) {
-	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: fetchTimeout})
+	if g.File != "" && g.JSON != "" {
+		return Token{}, fault.Invalid("set gcp.auth.credentials-json or a credentials file, and not both")
+	}
+	issuer := new(issuerWatch)
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, issuer.client())
 	credentials, err := g.credentials(ctx)
 	if err != nil {
 		return Token{}, fault.Denied("no Google credentials: set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login` (%v)", err)
@@ -35,10 +38,8 @@ func (g Google) Fetch(ctx context.Context) (Token, error) {
 	if err == nil {
 		return Token{token.AccessToken, token.Expiry}, nil
 	}
-	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
-	// For a service account, the library keeps only the text of a network error.
-	_, unanswered := errors.AsType[net.Error](err)
-	if answered && retry.Status(refusal.Response.StatusCode) || unanswered || strings.Contains(err.Error(), "cannot fetch token: Post") {
+	// The machine's own account is asked for with the library's client.
+	if _, unanswered := errors.AsType[*net.OpError](err); unanswered || issuer.isDown() {
 		return Token{}, fault.Transient("Google's login did not answer: %s", oneLine(err))
 	}
 	return Token{}, fault.Denied("Google refused %s: %s", g, oneLine(err))
@@ -46,20 +47,23 @@ func (g Google) Fetch(ctx context.Context) (Token, error) {
 
 func (g Google) credentials(ctx context.Context) (*google.Credentials, error) {
 	scopes := splitScopes(cmp.Or(g.Scopes, "https://www.googleapis.com/auth/cloud-platform"))
-	file := g.file()
-	if file == "" {
-		if strings.EqualFold(os.Getenv("NO_GCE_CHECK"), "true") { // as in Google's libraries for Python and Java
-			return nil, errors.New("NO_GCE_CHECK rules out the machine's own")
+	text, name := []byte(g.JSON), "gcp.auth.credentials-json"
+	switch file := g.file(); {
+	case g.JSON != "":
+	case file != "":
+		stored, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
 		}
+		text, name = stored, file
+	case strings.EqualFold(os.Getenv("NO_GCE_CHECK"), "true"): // as in Google's libraries for Python and Java
+		return nil, errors.New("NO_GCE_CHECK rules out the machine's own")
+	default:
 		return google.FindDefaultCredentials(ctx, scopes...)
-	}
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
 	}
 	var header struct{ Type google.CredentialsType }
 	if json.Unmarshal(text, &header) != nil {
-		return nil, errors.New(file + " is not a JSON credentials file")
+		return nil, errors.New(name + " is not the JSON of a credentials file")
 	}
 	return google.CredentialsFromJSONWithType(ctx, text, header.Type, scopes...)
 }
@@ -77,6 +81,9 @@ func (g Google) file() string {
 }
 
 func (g Google) String() string {
+	if g.JSON != "" {
+		return "the Google credentials in gcp.auth.credentials-json"
+	}
 	if file := g.file(); file != "" {
 		return "the Google credentials in " + file
 	}

@@ -10,6 +10,7 @@ import (
 func GoogleOf(p map[string]string) Google {
 	return Google{
 		File:   cmp.Or(p["auth.google.credentials_path"], p["auth.google.credentials-path"], p["gcp.auth.credentials-path"]),
+		JSON:   p["gcp.auth.credentials-json"],
 		Scopes: cmp.Or(p["auth.google.scopes"], p["gcp.auth.scopes"]),
 	}
 }

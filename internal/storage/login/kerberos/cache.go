@@ -17,19 +17,24 @@ import (
 
 // fromCache needs l.mu.
 func (l *Login) fromCache(conf *config.Config) error {
-	if kind, _, found := strings.Cut(l.Cache, ":"); found && !strings.Contains(kind, "/") {
+	path := l.cache()
+	if kind, _, found := strings.Cut(path, ":"); found && !strings.Contains(kind, "/") {
 		return fault.Unsupported("a Kerberos ticket cache of the type %s cannot be read: set KRB5CCNAME=FILE:/path and run kinit, or set kerberos.keytab", kind)
 	}
-	if _, err := os.Stat(l.Cache); err != nil {
-		return fault.Denied("no Kerberos ticket: run kinit with KRB5CCNAME=FILE:%s, or set kerberos.keytab (%v)", l.Cache, err)
+	if _, err := os.Stat(path); err != nil {
+		return fault.Denied("no Kerberos ticket: run kinit with KRB5CCNAME=FILE:%s, or set kerberos.keytab (%v)", path, err)
 	}
-	cache, err := readCache(l.Cache)
+	cache, err := readCache(path)
 	if err != nil {
-		return fault.Denied("%s is not a Kerberos ticket cache: run kinit", l.Cache)
+		return fault.Denied("%s is not a Kerberos ticket cache: run kinit", path)
+	}
+	owner := cache.DefaultPrincipal.PrincipalName.PrincipalNameString()
+	if l.Principal != "" && l.Principal != owner && l.Principal != owner+"@"+cache.DefaultPrincipal.Realm {
+		return fault.Denied("the Kerberos ticket in %s is for %s, but kerberos.principal is %s: run kinit as that, or set kerberos.keytab", path, owner, l.Principal)
 	}
 	tgt, found := cache.GetEntry(types.NewPrincipalName(nametype.KRB_NT_SRV_INST, "krbtgt/"+cache.DefaultPrincipal.Realm))
 	if !found || time.Now().After(tgt.EndTime) {
-		return fault.Denied("the Kerberos ticket in %s has expired: run kinit, or set kerberos.keytab", l.Cache)
+		return fault.Denied("the Kerberos ticket in %s has expired: run kinit, or set kerberos.keytab", path)
 	}
 	cache.Credentials = []*credentials.Credential{tgt}
 	return l.adopt(cache, conf)

@@ -25,7 +25,7 @@ type Settings struct{ Keytab, Principal, Cache string }
 // SettingsOf reads the properties, and then MIT's variables.
 func SettingsOf(p map[string]string) Settings {
 	named := cmp.Or(p["hdfs.kerberos_ticket"], p["hdfs.kerberos-ticket"])
-	s := Settings{p["kerberos.keytab"], p["kerberos.principal"], cmp.Or(named, os.Getenv("KRB5CCNAME"), fmt.Sprint("/tmp/krb5cc_", os.Getuid()))}
+	s := Settings{p["kerberos.keytab"], p["kerberos.principal"], cmp.Or(named, os.Getenv("KRB5CCNAME"))}
 	if s.Keytab == "" && named == "" {
 		s.Keytab = os.Getenv("KRB5_CLIENT_KTNAME")
 	}
@@ -37,7 +37,14 @@ func (s Settings) String() string {
 	if s.Keytab != "" {
 		return "the Kerberos keytab " + s.Keytab
 	}
-	return "the Kerberos ticket cache " + s.Cache
+	return "the Kerberos ticket cache " + s.cache()
+}
+
+func (s Settings) cache() string {
+	if s.Cache != "" {
+		return s.Cache
+	}
+	return defaultCache()
 }
 
 // A Login gives out a client that holds a ticket. It is safe for concurrent use.
@@ -62,7 +69,8 @@ func (l *Login) Use(handshake func(*client.Client) error) error {
 	if err := l.replace(used); err != nil {
 		return err
 	}
-	if _, err = l.try(handshake); IsFailure(err) {
+	_, err = l.try(handshake)
+	if IsFailure(err) {
 		return l.explain(err)
 	}
 	return err
@@ -93,10 +101,9 @@ func (l *Login) replace(failed *client.Client) (err error) {
 	if l.client != failed && l.client != nil {
 		return nil
 	}
-	path := cmp.Or(os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
-	conf, err := config.Load(path)
-	if _, harmless := errors.AsType[config.UnsupportedDirective](err); err != nil && !harmless {
-		return fault.Invalid("reading the Kerberos configuration %s (KRB5_CONFIG names another): %v", path, err)
+	conf, err := loadConfig()
+	if err != nil {
+		return fault.Invalid("reading the Kerberos configuration (KRB5_CONFIG names another): %v", err)
 	}
 	l.end()
 	if l.Keytab != "" {
@@ -127,7 +134,7 @@ func (l *Login) fromKeytab(conf *config.Config) error {
 func (l *Login) explain(err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, krberror.NetworkingError):
-		return retry.Unreachable{Cause: fmt.Errorf("cannot reach the Kerberos KDC: check krb5.conf (%w)", err)}
+		return retry.Unreachable{Cause: fmt.Errorf("cannot reach the Kerberos KDC: check the realm's kdc in krb5.conf, or its SRV records in DNS (%w)", err)}
 	case strings.Contains(text, "KDC_ERR_S_PRINCIPAL_UNKNOWN"):
 		return fault.Denied("the KDC does not know the server's principal: check the server's host name, and dfs.namenode.kerberos.principal or hive.kerberos-service-name (%v)", err)
 	case l.Keytab != "":
