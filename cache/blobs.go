@@ -36,9 +36,10 @@ type blobs struct {
 }
 
 type blob struct {
-	key   memo.Key
-	size  int64
-	pages []page
+	key       memo.Key
+	isScratch bool // it has no key, so it is never idle
+	size      int64
+	pages     []page
 
 	// Guarded by blobs.mu.
 	readers int
@@ -165,7 +166,10 @@ func (bs *blobs) drop(b *blob) {
 func (bs *blobs) release(b *blob) {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
-	if b.readers--; b.readers == 0 {
+	b.readers--
+	if b.isScratch {
+		bs.drop(b)
+	} else if b.readers == 0 {
 		b.idle = bs.idle.PushBack(b)
 	}
 	if bs.idle.Len() > maxIdleBlobs {

@@ -6,6 +6,7 @@ package cache
 
 import (
 	"cmp"
+	"log/slog"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
@@ -28,6 +29,9 @@ type Options struct {
 
 	// MaxDiskSize bounds the bytes on disk. The default is 50 GiB.
 	MaxDiskSize int64
+
+	// Logger is told of work that has waited long for memory. The default logs nothing.
+	Logger *slog.Logger
 }
 
 // A Cache is safe for concurrent use.
@@ -46,6 +50,7 @@ func New(options Options) (*Cache, error) {
 	}
 	options.MaxMemory = cmp.Or(options.MaxMemory, defaultMaxMemory)
 	options.MaxDiskSize = cmp.Or(options.MaxDiskSize, defaultMaxDiskSize)
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	s, err := newStore(options)
 	if err != nil {
 		return nil, err

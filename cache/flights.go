@@ -2,7 +2,9 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"syscall"
 	"time"
 
 	"icebergfs/internal/base/fault"
@@ -31,14 +33,42 @@ type work func(context.Context) (value any, free func(), err error)
 // A result is shared, and a failure is not. The work is the first caller's
 // closure, which reads through that caller's store, and its tree may have been
 // closed or its keys may have expired. So a caller that only joined tries once more.
+//
+// The work's memory is charged to the first caller's job. If that job gives way, or
+// is refused because of what else it holds, this says nothing about those who joined.
+// They try again as often as it takes.
 type flights struct {
-	ctx context.Context // the parent of all work
-
 	mu      sync.Mutex
 	running map[memo.Key]*flight
 }
 
+// sharing is the flights of one kind of work, for callers with and without a job.
+//
+// Those without share a job, which joins the work as any other job does. The two
+// must be apart, since a job that has given way waits in line: no job may wait for that.
+type sharing struct{ jobs, work flights }
+
+// join is that of flights.
+func (s *sharing) join(ctx context.Context, b *budget, key memo.Key, do work) (value any, leave func(), err error) {
+	if a := b.accountOf(ctx); a != nil {
+		return s.work.join(ctx, a, key, do)
+	}
+	return s.jobs.joinUnder(ctx, b.lifetime, nil, key, func(ctx context.Context) (value any, leave func(), err error) {
+		err = b.Run(ctx, func(ctx context.Context) error {
+			found, leaveWork, err := s.work.join(ctx, b.accountOf(ctx), key, do)
+			if err != nil {
+				leaveWork()
+				return err
+			}
+			value, leave = found, leaveWork
+			return nil
+		})
+		return value, leave, err
+	})
+}
+
 type flight struct {
+	payer  *account // nil if the work is a job itself
 	cancel context.CancelFunc
 	done   chan struct{}
 
@@ -55,45 +85,64 @@ type flight struct {
 
 // join waits for the work under key, starting it if need be. The value is not
 // freed before leave is called, which the caller must do even after an error.
-func (fs *flights) join(ctx context.Context, key memo.Key, do work) (value any, leave func(), err error) {
-	value, leave, started, err := fs.joinOnce(ctx, key, do)
-	if err != nil && !started && ctx.Err() == nil {
-		leave()
-		value, leave, _, err = fs.joinOnce(ctx, key, do)
-	}
-	return value, leave, err
+func (fs *flights) join(ctx context.Context, a *account, key memo.Key, do work) (value any, leave func(), err error) {
+	return fs.joinUnder(ctx, a.ctx, a, key, do)
 }
 
-func (fs *flights) joinOnce(ctx context.Context, key memo.Key, do work) (value any, leave func(), started bool, err error) {
+func (fs *flights) joinUnder(ctx, parent context.Context, payer *account, key memo.Key, do work) (value any, leave func(), err error) {
+	for triedAgain := false; ; {
+		f, started := fs.board(parent, payer, key, do)
+		leave = func() { fs.leave(key, f) }
+		select {
+		case <-f.done:
+		case <-ctx.Done():
+			return nil, leave, ctx.Err()
+		}
+		if f.err == nil || started || ctx.Err() != nil || parent.Err() != nil {
+			return f.value, leave, f.err
+		}
+		if !f.failedForItsPayer() {
+			if triedAgain {
+				return nil, leave, f.err
+			}
+			triedAgain = true
+		}
+		leave()
+	}
+}
+
+func (f *flight) failedForItsPayer() bool {
+	return f.payer != nil && (errors.Is(f.err, syscall.ENOMEM) || f.payer.nextTerms() != nil)
+}
+
+func (fs *flights) board(parent context.Context, payer *account, key memo.Key, do work) (f *flight, started bool) {
 	fs.mu.Lock()
-	f := fs.running[key]
-	if started = f == nil; started {
-		f = fs.start(key, do)
+	defer fs.mu.Unlock()
+	f = fs.running[key]
+	started = f == nil
+	if started {
+		f = fs.start(parent, payer, key, do)
 	}
 	f.waiters++
 	if f.abandoned != nil {
 		f.abandoned.Stop()
 	}
-	fs.mu.Unlock()
-
-	leave = func() { fs.leave(key, f) }
-	select {
-	case <-f.done:
-		return f.value, leave, started, f.err
-	case <-ctx.Done():
-		return nil, leave, started, ctx.Err()
-	}
+	return f, started
 }
 
-func (fs *flights) start(key memo.Key, do work) *flight {
-	ctx, cancel := context.WithCancel(fs.ctx)
-	f := &flight{cancel: cancel, done: make(chan struct{}), waiters: 1} // the work is a waiter too
+func (fs *flights) start(parent context.Context, payer *account, key memo.Key, do work) *flight {
+	ctx, cancel := context.WithCancel(parent)
+	f := &flight{payer: payer, cancel: cancel, done: make(chan struct{}), waiters: 1} // the work is a waiter too
 	if fs.running == nil {
 		fs.running = map[memo.Key]*flight{}
 	}
 	fs.running[key] = f
+	keepsAccount := payer != nil && payer.stay()
 	go func() {
 		defer fs.land(key, f)
+		if keepsAccount {
+			defer payer.leave()
+		}
 		defer fault.Recover(&f.err)
 		f.value, f.free, f.err = do(ctx)
 	}()
@@ -116,6 +165,8 @@ func (fs *flights) leave(key memo.Key, f *flight) {
 	switch {
 	case f.waiters == 0 && f.free != nil:
 		f.free()
+	case f.waiters == 1 && !f.landed && f.payer != nil: // no signal interrupts a job
+		fs.forget(key, f)
 	case f.waiters == 1 && !f.landed:
 		f.abandoned = time.AfterFunc(linger, func() {
 			fs.mu.Lock()

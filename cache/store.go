@@ -31,9 +31,9 @@ type store struct {
 	held     *heldValues
 	blobs    *blobs
 	kept     *disk.Store // nil without a Dir
-	loads    flights
+	loads    sharing
+	builds   sharing
 	holds    flights
-	builds   flights
 	counters metrics.Set
 	stop     context.CancelFunc
 
@@ -48,15 +48,14 @@ func newStore(options Options) (_ *store, err error) {
 			return nil, err
 		}
 	}
-	s.budget = &budget{limit: max(s.share(budgetShare), minBudget)}
+	s.budget = &budget{limit: max(s.share(budgetShare), minBudget), logger: options.Logger, restarts: s.counters.Counter(metrics.CacheRestarts)}
 	if s.values, err = newValues(s.share(budgetShare), s.budget, &s.counters); err != nil {
 		return nil, err
 	}
 	s.makeRoom = s.values.makeRoom
 	s.held = &heldValues{budget: s.budget, values: s.values, byKey: map[memo.Key]*heldValue{}}
 	s.blobs = newBlobs(s.share(builtShare), &spill{dir: options.Dir, limit: options.MaxDiskSize, lender: s.kept}, &s.counters)
-	ctx, stop := context.WithCancel(context.Background())
-	s.loads.ctx, s.holds.ctx, s.builds.ctx, s.stop = ctx, ctx, ctx, stop
+	s.lifetime, s.stop = context.WithCancel(context.Background())
 	return s, nil
 }
 
@@ -66,7 +65,7 @@ func (s *store) Load(ctx context.Context, key memo.Key, load func(context.Contex
 	if value, ok := s.values.get(key); ok {
 		return value, nil
 	}
-	value, leave, err := s.loads.join(ctx, key, func(ctx context.Context) (any, func(), error) {
+	value, leave, err := s.loads.join(ctx, s.budget, key, func(ctx context.Context) (any, func(), error) {
 		// Another flight may have landed since the miss.
 		if value, ok := s.values.get(key); ok {
 			return value, nil, nil
@@ -84,41 +83,42 @@ func (s *store) Load(ctx context.Context, key memo.Key, load func(context.Contex
 }
 
 func (s *store) Hold(ctx context.Context, key memo.Key, what string, load func(context.Context, memo.Lease) (any, int64, error)) (any, func(), error) {
-	held := s.held.find(key)
-	if held == nil {
-		found, leave, err := s.holds.join(ctx, key, func(ctx context.Context) (any, func(), error) {
-			held, err := s.loadHeld(ctx, key, what, load)
-			if err != nil {
-				return nil, nil, err
-			}
-			return held, func() { s.held.release(held) }, nil
-		})
-		defer leave()
+	a, leave := s.enter(ctx)
+	value, release, err := s.hold(ctx, a, key, what, load)
+	if err != nil {
+		leave()
+		return nil, nil, err
+	}
+	return value, sync.OnceFunc(func() { release(); leave() }), nil
+}
+
+func (s *store) hold(ctx context.Context, a *account, key memo.Key, what string, load func(context.Context, memo.Lease) (any, int64, error)) (any, func(), error) {
+	if found, release := s.held.find(a, key, what); found != nil {
+		return found.value, release, nil
+	}
+	loaded, leave, err := s.holds.join(ctx, a, key, func(ctx context.Context) (any, func(), error) {
+		if found, release := s.held.find(a, key, what); found != nil {
+			return *found, release, nil
+		}
+		s.values.misses.Add(1)
+		room := a.newLease(what)
+		defer room.Release()
+		value, size, err := load(ctx, room)
+		if err == nil {
+			err = room.Resize(ctx, size)
+		}
 		if err != nil {
 			return nil, nil, err
 		}
-		held = found.(*heldValue)
-		s.held.share(held)
-	}
-	return held.value, sync.OnceFunc(func() { s.held.release(held) }), nil
-}
-
-func (s *store) loadHeld(ctx context.Context, key memo.Key, what string, load func(context.Context, memo.Lease) (any, int64, error)) (held *heldValue, _ error) {
-	if held = s.held.find(key); held != nil {
-		return held, nil
-	}
-	s.values.misses.Add(1)
-	room := &lease{budget: s.budget, what: what}
-	defer func() {
-		if held == nil { // after a panic too
-			room.Release()
-		}
-	}()
-	value, size, err := load(ctx, room)
+		e := entry{key, value, size}
+		return e, s.held.add(a, e, what, room), nil
+	})
+	defer leave()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return s.held.add(entry{key, value, size}, room), nil
+	e := loaded.(entry)
+	return e.value, s.held.add(a, e, what, nil), nil
 }
 
 func (s *store) Build(ctx context.Context, key memo.Key, write func(context.Context, io.Writer) error) (memo.Blob, error) {
@@ -130,7 +130,7 @@ func (s *store) findBlob(ctx context.Context, key memo.Key, build func(context.C
 	if found := s.blobs.find(key); found != nil {
 		return found, nil
 	}
-	built, leave, err := s.builds.join(ctx, key, func(ctx context.Context) (any, func(), error) {
+	built, leave, err := s.builds.join(ctx, s.budget, key, func(ctx context.Context) (any, func(), error) {
 		built := s.blobs.find(key)
 		if built == nil {
 			var err error
@@ -168,7 +168,7 @@ func (s *store) Counters() map[string]int64 {
 	s.counters.Counter(metrics.CacheBuiltMemoryBytes).Store(memory)
 	s.counters.Counter(metrics.CacheBuiltDiskBytes).Store(disk)
 	s.counters.Counter(metrics.CacheBytes).Store(s.values.size())
-	s.counters.Counter(metrics.CacheReservedBytes).Store(s.inUse())
+	s.counters.Counter(metrics.CacheReservedBytes).Store(s.used.Load())
 	return s.counters.Values(metrics.OfCache)
 }
 

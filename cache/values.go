@@ -94,7 +94,7 @@ func (v *values) putBack(e entry) {
 // take undoes putBack.
 func (v *values) take(key memo.Key) *entry { return v.large.take(key) }
 
-func (v *values) room() int64 { return min(v.capacity, v.budget.limit-v.budget.inUse()) }
+func (v *values) room() int64 { return min(v.capacity, v.budget.limit-v.budget.used.Load()) }
 
 // makeRoom drops values until they fit beside the leases.
 func (v *values) makeRoom() {

@@ -12,7 +12,8 @@ import (
 //
 // Callers that ask for one key at once share one run of the work. That run has
 // its own context, which ends shortly after the last caller has given up. A
-// panic in it becomes an error, and errors are not kept.
+// panic in it becomes an error, and errors are not kept. The work is part of its
+// caller's job, or else a job itself, so it may be run again: see [Budget].
 type Cache interface {
 	Budget
 
@@ -22,7 +23,7 @@ type Cache interface {
 
 	// Hold is Load for a value that is large and is used for long. The value
 	// counts against the budget from its first byte, since load grows the lease
-	// before it allocates, and it is not dropped until release is called.
+	// before it allocates, and it is not dropped until release is called or the job ends.
 	Hold(ctx context.Context, key Key, what string, load func(context.Context, Lease) (any, int64, error)) (value any, release func(), err error)
 
 	// Build returns the bytes under key, calling write if they are not at hand.
@@ -33,35 +34,12 @@ type Cache interface {
 	// if there is a directory for that. The key must include a format version.
 	Keep(ctx context.Context, key Key, write func(context.Context, io.Writer) error) (Blob, error)
 
+	// Scratch returns room for bytes that only this job will read. They go when
+	// it is closed, or else when the job ends.
+	Scratch(ctx context.Context) Scratch
+
 	// Capacity is the number of bytes that Load may keep while no work needs them.
 	Capacity() int64
-}
-
-// A Budget is the memory of the process. Work asks for it before allocating, and
-// cached values make way. cache/budget.go has the design.
-type Budget interface {
-	// Reserve waits until that much is free. If it can never be, the error
-	// matches syscall.ENOMEM and begins with what, such as "the manifest m0.avro".
-	Reserve(ctx context.Context, what string, bytes int64) (Lease, error)
-
-	// TryReserve is for reading ahead. It never waits, and it returns nil if
-	// memory is short or anyone is waiting for it.
-	TryReserve(bytes int64) Lease
-
-	// Wanted reports whether anyone is waiting for memory, so that idle work can give its own back.
-	Wanted() bool
-
-	// Limit is the most that can be reserved at once.
-	Limit() int64
-}
-
-// A Lease is reserved memory. It is safe for concurrent use.
-type Lease interface {
-	// Resize makes the lease that large. To grow, it waits and fails as Reserve does.
-	Resize(ctx context.Context, bytes int64) error
-
-	// Release gives the memory back. A second call does nothing.
-	Release()
 }
 
 // A Blob is the result of Build.
@@ -69,6 +47,13 @@ type Blob interface {
 	io.ReaderAt
 	io.Closer
 	Size() int64
+}
+
+// A Scratch is written, then finished, and then read. It spills to disk as the result of Build does.
+type Scratch interface {
+	io.Writer
+	Finish() error
+	Blob
 }
 
 // A Store is a Cache that also has room for the bytes of remote files.

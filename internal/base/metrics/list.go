@@ -26,6 +26,7 @@ const (
 	CacheHits
 	CacheMisses
 	CacheRefusals
+	CacheRestarts
 	CacheBytes
 	CacheReservedBytes
 	CacheBuiltHits
@@ -80,6 +81,7 @@ var descriptions = [count]Description{
 	CacheHits:              {"cache_hits", OfCache, Counter, "Uses of a decoded value that was at hand"},
 	CacheMisses:            {"cache_misses", OfCache, Counter, "Decoded values that had to be loaded"},
 	CacheRefusals:          {"cache_refusals", OfCache, Counter, "Values too large to keep"},
+	CacheRestarts:          {"cache_restarts", OfCache, Counter, "Times that work gave its memory to other work, and began again"},
 	CacheBytes:             {"cache_bytes", OfCache, Gauge, "Memory in cached values"},
 	CacheReservedBytes:     {"cache_reserved_bytes", OfCache, Gauge, "Memory that work has reserved"},
 	CacheBuiltHits:         {"cache_built_hits", OfCache, Counter, "Built parts that were at hand"},

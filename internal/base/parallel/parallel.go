@@ -14,9 +14,20 @@ import (
 // Cores is how many goroutines can compute at once. It is read before a mount raises GOMAXPROCS.
 var Cores = runtime.GOMAXPROCS(0)
 
+type serialKey struct{}
+
+// Serial returns a context under which every loop does one thing at a time, which takes the least memory.
+func Serial(ctx context.Context) context.Context { return context.WithValue(ctx, serialKey{}, true) }
+
+// IsSerial reports whether the context comes from Serial.
+func IsSerial(ctx context.Context) bool { return ctx.Value(serialKey{}) != nil }
+
 // Each calls work for every index below n, at most limit at once, and begins them
 // in order. The first error, or panic, cancels the rest and is returned.
 func Each(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) error {
+	if IsSerial(ctx) {
+		limit = 1
+	}
 	workers, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for range min(n, max(limit, 1)) {
