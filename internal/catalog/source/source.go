@@ -28,6 +28,7 @@ type Options struct {
 	ConfigFile string            // --config
 	AllowPaths []string          // --allow-path
 	Confined   bool              // --allow-other
+	Isolated   bool              // with Confined: no table may name another's local files
 	Cache      memo.Store        // needed for remote files only
 	Metrics    *metrics.Set
 }
@@ -49,6 +50,9 @@ type Source struct {
 func Open(ctx context.Context, text string, options Options) (*Source, error) {
 	if text == "" {
 		return nil, fault.Invalid("the source is empty: give a table, a warehouse or a catalog")
+	}
+	if options.Isolated {
+		return openIsolated(ctx, text, options)
 	}
 	if name, rest, ok := cutCatalog(text); ok {
 		return openCatalog(ctx, name, rest, options)

@@ -15,6 +15,8 @@ import (
 	"icebergfs/internal/storage/local"
 )
 
+var errNotAllowed = fault.Denied("this table may not name local files there; to let it, give --allow-path with their directory")
+
 // Dirs is a set of allowed directories. An empty one allows nothing.
 type Dirs struct {
 	roots []*os.Root // each named by its real path
@@ -62,26 +64,31 @@ func (d *Dirs) Close() {
 // Covers reports whether a path lies under one of the directories.
 func (d *Dirs) Covers(path string) bool {
 	return slices.ContainsFunc(d.roots, func(root *os.Root) bool {
-		return strings.HasPrefix(resolve(path)+"/", strings.TrimSuffix(root.Name(), "/")+"/")
+		return strings.HasPrefix(asPrefix(path), withSlash(root.Name()))
 	})
 }
 
 // openFile resolves a path only to choose a root. The root opens it, and
 // refuses to leave its directory even if a link has been swapped in since.
 func (d *Dirs) openFile(path string, flags int) (*os.File, error) {
-	resolved := resolve(path)
+	resolved := asPrefix(path)
 	for _, root := range d.roots {
-		inside, found := strings.CutPrefix(filepath.ToSlash(resolved)+"/", strings.TrimSuffix(filepath.ToSlash(root.Name()), "/")+"/")
+		inside, found := strings.CutPrefix(resolved, withSlash(root.Name()))
 		if !found {
 			continue
 		}
 		file, err := root.OpenFile("./"+strings.TrimSuffix(inside, "/"), flags, 0)
-		// An escape is the only failure that is not the system's.
-		if _, fromSystem := errors.AsType[syscall.Errno](err); err == nil || fromSystem || errors.Is(err, fs.ErrClosed) {
+		if !isEscape(err) {
 			return file, err
 		}
 	}
-	return nil, fault.Denied("this table may not name local files there; to let it, give --allow-path with their directory")
+	return nil, errNotAllowed
+}
+
+// isEscape tells the only failure of a root that is not the system's.
+func isEscape(err error) bool {
+	_, fromSystem := errors.AsType[syscall.Errno](err)
+	return err != nil && !fromSystem && !errors.Is(err, fs.ErrClosed)
 }
 
 // resolve makes a path absolute and follows its links and dots as far as it
