@@ -115,7 +115,7 @@ func TestTheIndexHidesNoDamageToALocalManifest(t *testing.T) {
 	check(t, os.Chtimes(manifest, time.Time{}, time.Now().Add(time.Second))) // the clock may not have ticked
 	asCommand(t, table.Dir(), dir, Options{}).expectFailure("where=id>37", fault.ErrCorrupt, "cannot be read")
 	check(t, os.Remove(manifest))
-	asCommand(t, table.Dir(), dir, Options{}).expectFailure("where=id>37", syscall.ESTALE, "may have expired")
+	asCommand(t, table.Dir(), dir, Options{}).expectFailure("where=id>37", syscall.ESTALE, "still has snapshot")
 }
 
 func TestTheIndexFollowsAWidenedType(t *testing.T) {

@@ -38,7 +38,7 @@ type fileLine struct {
 	Format    scan.Format        `json:"format"`
 	Partition map[string]*string `json:"partition"`
 	Rows      *int64             `json:"rows"`
-	Size      int64              `json:"size"`
+	Size      *int64             `json:"size"`
 	Residual  *string            `json:"residual"`
 	Deletes   []deleteLine       `json:"deletes"`
 }
@@ -82,10 +82,11 @@ func describe(ctx context.Context, t *funnel.Table, f funnel.File) (*fileLine, e
 	path := f.Path()
 	line := &fileLine{
 		Name: filename.Of([]byte(path), f.Format()), URI: t.Locate(path), Format: f.Format(),
-		Partition: map[string]*string{}, Rows: known(f.Rows()), Size: f.Size(), Deletes: []deleteLine{},
+		Partition: map[string]*string{}, Rows: known(f.Rows()), Size: known(f.Size()), Deletes: []deleteLine{},
 	}
 	for _, v := range f.PartitionValues() {
-		if line.Partition[v.Name] = nil; !v.Null {
+		line.Partition[v.Name] = nil
+		if !v.Null {
 			line.Partition[v.Name] = &v.Text
 		}
 	}
@@ -113,7 +114,7 @@ func Partitions(ctx context.Context, w io.Writer, p *funnel.Plan) error {
 		for _, v := range part.Values {
 			fields = append(fields, escape.Name(v.Name)+"="+escape.Name(v.Text))
 		}
-		out.linef("%s\t%d\t%s\t%d\t%d", strings.Join(fields, "/"), part.Files, Cell(part.Rows), part.Bytes, part.SpecID)
+		out.linef("%s\t%d\t%s\t%s\t%d", strings.Join(fields, "/"), part.Files, Cell(part.Rows), Cell(part.Bytes), part.SpecID)
 	}
 	return out.Flush()
 }

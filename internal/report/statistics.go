@@ -37,7 +37,8 @@ func partitionRange(p *funnel.Plan, info *manifest.Info) string {
 		source := p.Table.TypeOf(f.SourceID, p.Revision.Schema)
 		kind := f.Transform.ResultType(source).Kind
 		var b predicate.Bounds
-		if b.Decode(kind, info.Summaries[i].Lower, info.Summaries[i].Upper); !b.HasLower || !b.HasUpper {
+		b.Decode(kind, info.Summaries[i].Lower, info.Summaries[i].Upper)
+		if !b.HasLower || !b.HasUpper || p.Table.IsRetypedIn(info, p.Revision.Snapshot, f.SourceID, &source) {
 			continue
 		}
 		spell := func(v schema.Value) string {

@@ -17,6 +17,7 @@ import (
 
 // A Commit is one new snapshot.
 type Commit struct {
+	ID     int64     // by default, a random one
 	Time   time.Time // by default, a minute after the last commit
 	Branch string    // "main" by default
 
@@ -44,7 +45,7 @@ func (t *Table) Commit(c Commit) (int64, error) {
 	branch := cmp.Or(c.Branch, mainBranch)
 	snapshot := snapshotJSON{
 		Sequence: t.meta.LastSequence + 1,
-		ID:       1 + rand.Int64N(math.MaxInt64),
+		ID:       cmp.Or(c.ID, 1+rand.Int64N(math.MaxInt64)),
 		Parent:   t.meta.Refs[branch].SnapshotID,
 		Time:     cmp.Or(c.Time, time.UnixMilli(t.meta.LastUpdated).Add(time.Minute)).UnixMilli(),
 		SchemaID: t.meta.CurrentSchemaID,

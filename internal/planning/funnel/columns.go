@@ -44,9 +44,14 @@ func (p *Plan) Columns(ctx context.Context, fields []schema.Field) ([]*ColumnSum
 		adding.Lock()
 		defer adding.Unlock()
 		for _, s := range summaries {
+			isRetyped := p.Table.IsRetypedIn(&p.sources[i].info, p.Revision.Snapshot, s.id, s.Type)
 			for _, entry := range entries[i] {
 				chunk, at := m.Entry(int(entry))
-				s.add(chunk.Stats(s.id).Counts(at))
+				counts, lower, upper := chunk.Stats(s.id).Counts(at)
+				if isRetyped {
+					lower, upper = nil, nil
+				}
+				s.add(counts, lower, upper)
 			}
 		}
 		return nil

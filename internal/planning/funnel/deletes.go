@@ -96,7 +96,8 @@ func (t *Table) indexDeletes(ctx context.Context, manifests []*manifest.Info) (*
 		defer adding.Unlock()
 		x.sources[i] = t.newSource(manifests[i], m)
 		size, err := x.addAll(m, i)
-		if x.footprint += size; err != nil {
+		x.footprint += size
+		if err != nil {
 			return fault.Corrupt("the manifest %s is not valid: %v", t.Locate(manifests[i].Path), err)
 		}
 		return memory.Add(ctx, size)
@@ -248,7 +249,7 @@ func (x *deleteIndex) bind(ctx context.Context, f File) ([]*Delete, error) {
 	if err := x.checkPartition(f); err != nil {
 		return nil, err
 	}
-	group := cmp.Or(x.byPartition[partitionKey{f.spec.ID, string(f.chunk.Partition(f.entry))}], &deleteGroup{})
+	group := cmp.Or(x.byPartition[partitionKey{f.source.spec.ID, string(f.chunk.Partition(f.entry))}], &deleteGroup{})
 
 	found, err := x.naming(ctx, f.plan.Table, path)
 	if err != nil {
@@ -273,7 +274,7 @@ func (x *deleteIndex) checkPartition(f File) error {
 		return nil
 	}
 	for key := range x.byPartition {
-		if key.specID == f.spec.ID {
+		if key.specID == f.source.spec.ID {
 			return fault.Corrupt("the manifest leaves out a partition value of %s, so it cannot be told which deletes apply to it", f.Path())
 		}
 	}

@@ -2,6 +2,7 @@ package funnel
 
 import (
 	"context"
+	"slices"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/manifest"
@@ -16,7 +17,7 @@ type File struct {
 	Residual *predicate.Expr
 
 	plan    *Plan
-	spec    *partition.Spec
+	source  *source
 	dispute scan.Dispute
 	chunk   *manifest.Chunk
 	entry   int
@@ -34,15 +35,35 @@ func (f File) Format() scan.Format { return f.chunk.Format(f.entry) }
 // Rows is the number of rows before deletes, or manifest.Unknown.
 func (f File) Rows() int64 { return f.chunk.Number(manifest.Rows, f.entry) }
 
-// Size is the stored size, as the manifest has it.
+// Size is the stored size, as the manifest has it, or manifest.Unknown.
 func (f File) Size() int64 { return f.chunk.Number(manifest.Size, f.entry) }
 
 // SnapshotID names the commit that added the file.
 func (f File) SnapshotID() int64 { return f.chunk.Number(manifest.SnapshotID, f.entry) }
 
+// AppendedBy names the commit that appended the file, in a plan of PlanAppended.
+func (f File) AppendedBy() int64 { return f.source.info.SnapshotID }
+
 // Partition returns the spec that the file was written under, and its values.
+// One that may be of another type than the view's is missing.
 func (f File) Partition() (*partition.Spec, partition.Tuple) {
-	return f.spec, f.chunk.Partition(f.entry)
+	spec, written := f.source.spec, f.chunk.Partition(f.entry)
+	if !f.plan.Table.HasRetypedFields() {
+		return spec, written
+	}
+	var believed partition.Tuple
+	for i, v := range written.Values(nil) {
+		if f.isRetyped(spec.Fields[i].SourceID) {
+			v.Class = partition.ClassMissing
+		}
+		believed = believed.Append(&v)
+	}
+	return spec, believed
+}
+
+func (f File) isRetyped(id int32) bool {
+	t, r := f.plan.Table, f.plan.Revision
+	return t.HasRetypedFields() && t.IsRetypedIn(&f.source.info, r.Snapshot, id, new(t.TypeOf(id, r.Schema)))
 }
 
 // A PartitionValue is one field of a file's partition, written as a predicate would spell it.
@@ -66,7 +87,7 @@ func (f File) PartitionValues() []PartitionValue {
 
 // Bounds returns what the manifest says of a column that was named when planning.
 func (f File) Bounds(column *predicate.Column) (b predicate.Bounds) {
-	if stats := f.chunk.Stats(column.ID); stats != nil {
+	if stats := f.chunk.Stats(column.ID); stats != nil && !f.isRetyped(column.ID) {
 		stats.Bounds(f.entry, column, &b)
 	}
 	return b
@@ -77,8 +98,13 @@ func (f File) Deletes(ctx context.Context) ([]*Delete, error) { return f.plan.de
 
 // Scan returns all that is needed to read the file's rows.
 func (f File) Scan(ctx context.Context) (*scan.File, error) {
+	path := f.Path()
+	size, err := f.plan.Table.SizeOf(ctx, path, f.Size())
+	if err != nil {
+		return nil, err
+	}
 	file := &scan.File{
-		Path: f.Path(), Format: f.Format(), Size: f.Size(), Rows: f.Rows(), Encrypted: f.chunk.Encrypted(f.entry),
+		Path: path, Format: f.Format(), Size: size, Rows: f.Rows(), Encrypted: f.chunk.Encrypted(f.entry),
 		Dispute: f.dispute, Residual: f.Residual, Columns: f.chunk.Columns(f.entry),
 		Values: f.chunk.Number(manifest.Values, f.entry), PageBytes: f.chunk.Number(manifest.PageBytes, f.entry),
 		Growth: f.chunk.Number(manifest.Growth, f.entry),
@@ -109,7 +135,14 @@ func (f File) constants() (constants map[int32]schema.Value, _ error) {
 	spec, tuple := f.Partition()
 	for i, v := range tuple.Values(nil) {
 		field := spec.Fields[i]
-		if field.Transform.Kind != partition.Identity || v.Class == partition.ClassMissing {
+		if field.Transform.Kind != partition.Identity {
+			continue
+		}
+		if v.Class == partition.ClassMissing {
+			// The file's own column will do, but a NULL in its place would be wrong.
+			if f.isRetyped(field.SourceID) && !slices.Contains(f.chunk.Columns(f.entry), field.SourceID) {
+				return nil, fault.Unsupported("%s may have its value of %q only in its partition, under a type that has since been replaced", f.plan.Table.Locate(f.Path()), field.Name)
+			}
 			continue
 		}
 		source := f.plan.Table.TypeOf(field.SourceID, f.plan.Revision.Schema)

@@ -42,10 +42,12 @@ func (t *Table) fetch(ctx context.Context, what, path string, length int64, deco
 
 	file := fileBuffers.Get().(*[]byte)
 	defer fileBuffers.Put(file)
-	if *file, err = t.store.ReadFile(ctx, t.Locate(path), *file, min(maxManifestSize, t.env.Cache.Limit()/2)); err != nil {
+	*file, err = t.store.ReadFile(ctx, t.Locate(path), *file, min(maxManifestSize, t.env.Cache.Limit()/2))
+	if err != nil {
 		return err
 	}
-	if err = memory.Add(ctx, int64(len(*file))); err == nil {
+	err = memory.Add(ctx, int64(len(*file)))
+	if err == nil {
 		err = decode(*file, memory)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, syscall.ENOMEM) {
@@ -72,11 +74,11 @@ func (t *Table) list(ctx context.Context, s *metadata.Snapshot) (listing, error)
 	if s == nil {
 		return listing{}, nil
 	}
-	key := memo.KeyOf("manifest list", t.Key(), s, t.Parent(s))
+	key := memo.KeyOf("manifest list", t.Key(), s, t.Parent(s), s.ParentID == nil && t.FollowsLostCommit(s))
 	return memo.Load(ctx, t.env.Cache, key, func(ctx context.Context) (listing, int64, error) {
 		list, err := t.readList(ctx, s)
 		if err != nil {
-			return listing{}, 0, err
+			return listing{}, 0, t.explainMissing(ctx, err, s)
 		}
 		caveats, err := t.checkList(ctx, s, list)
 		return listing{list.Manifests, caveats}, list.Footprint(), err
@@ -167,7 +169,8 @@ func (t *Table) readManifest(ctx context.Context, info *manifest.Info, columns c
 		if columns.skimFor != nil {
 			request.Wants = func(skimmed *manifest.Chunk, start int) bool { return columns.skimFor.keepsAny(info, skimmed, start) }
 		}
-		if m, err = manifest.Read(ctx, file, request); err != nil {
+		m, err = manifest.Read(ctx, file, request)
+		if err != nil {
 			return err
 		}
 		return checkManifest(m, info)

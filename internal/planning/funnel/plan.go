@@ -29,6 +29,7 @@ type Selection struct {
 	Filter   *predicate.Expr
 	Report   Report
 
+	since     *metadata.Snapshot // the other end of a range
 	refs      []ref
 	sources   []*source
 	residuals []*predicate.Expr
@@ -41,7 +42,14 @@ type ref struct {
 }
 
 // Attach makes a plan of a selection, which any state of the table may have made.
-func (t *Table) Attach(s *Selection) *Plan { return &Plan{s, t, t.ScanTable(s.Revision)} }
+func (t *Table) Attach(s *Selection) *Plan {
+	table := t.ScanTable(s.Revision)
+	if s.since != nil {
+		table = new(*table)
+		table.Store = t.storeFor(s.Revision.Snapshot, s.since)
+	}
+	return &Plan{s, t, table}
+}
 
 // Len is the number of files.
 func (p *Selection) Len() int { return len(p.refs) }
@@ -62,17 +70,29 @@ func (p *Selection) Footprint() int64 {
 // File returns the ith file. It reads a manifest again if the cache has dropped it.
 func (p *Plan) File(ctx context.Context, i int) (File, error) {
 	r := p.refs[i]
-	m, err := p.sources[r.source].manifest(ctx, p.Table, p.columns)
+	m, err := p.manifest(ctx, r)
 	if err != nil {
 		return File{}, err
 	}
 	return p.fileIn(m, r), nil
 }
 
+func (p *Plan) manifest(ctx context.Context, r ref) (*manifest.Manifest, error) {
+	m, err := p.sources[r.source].manifest(ctx, p.Table, p.columns)
+	if err != nil {
+		return nil, p.explainMissing(ctx, err)
+	}
+	return m, nil
+}
+
+func (p *Plan) explainMissing(ctx context.Context, err error) error {
+	return p.Table.explainMissing(ctx, err, p.Revision.Snapshot, p.since)
+}
+
 func (p *Plan) fileIn(m *manifest.Manifest, r ref) File {
 	chunk, entry := m.Entry(int(r.entry))
 	s := p.sources[r.source]
-	return File{plan: p, spec: s.spec, dispute: disputeOver(m, &s.info), chunk: chunk, entry: entry, Residual: p.residuals[r.residual]}
+	return File{plan: p, source: s, dispute: disputeOver(m, &s.info), chunk: chunk, entry: entry, Residual: p.residuals[r.residual]}
 }
 
 // Files yields every file in order, and stops after an error.
@@ -86,7 +106,7 @@ func (p *Plan) filesFrom(ctx context.Context, first int) iter.Seq2[File, error] 
 			if i == 0 || r.source != refs[i-1].source {
 				err := ctx.Err()
 				if err == nil {
-					m, err = p.sources[r.source].manifest(ctx, p.Table, p.columns)
+					m, err = p.manifest(ctx, r)
 				}
 				if err != nil {
 					yield(File{}, err)

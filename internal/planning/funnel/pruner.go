@@ -5,8 +5,10 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/manifest"
+	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/partition"
 	"icebergfs/internal/planning/predicate"
+	"icebergfs/internal/planning/scan"
 )
 
 // A pruner is a predicate prepared for one table. It is immutable.
@@ -15,10 +17,17 @@ type pruner struct {
 	tests  []*predicate.Expr
 	index  map[*predicate.Expr]int     // of each in tests
 	bySpec map[int32][]*partition.Test // in the order of tests
+
+	// isRetyped reports whether a manifest says nothing of a test, since it may have another type for the column.
+	isRetyped func(*manifest.Info, *predicate.Expr) bool
 }
 
-func (t *Table) newPruner(filter *predicate.Expr) *pruner {
+// newPruner is for the manifests of a snapshot, or with nil for those of any.
+func (t *Table) newPruner(filter *predicate.Expr, holder *metadata.Snapshot) *pruner {
 	p := &pruner{filter: filter, tests: filter.Tests(), index: map[*predicate.Expr]int{}, bySpec: map[int32][]*partition.Test{}}
+	p.isRetyped = func(info *manifest.Info, test *predicate.Expr) bool {
+		return t.IsRetypedIn(info, holder, test.Column.ID, &test.Column.Type)
+	}
 	for i, test := range p.tests {
 		p.index[test] = i
 	}
@@ -38,6 +47,9 @@ func (p *pruner) mayMatch(info *manifest.Info) (bool, error) {
 		return false, fault.Corrupt("the manifest %s has partition spec %d, which the table's metadata does not hold", info.Path, info.SpecID)
 	}
 	return info.Files != 0 && p.filter.Verdict(func(test *predicate.Expr) predicate.Verdict {
+		if p.isRetyped(info, test) {
+			return predicate.SomeRows
+		}
 		return tests[p.index[test]].JudgeSummaries(info.Summaries)
 	}) != predicate.NoRows, nil
 }
@@ -47,6 +59,7 @@ func (p *pruner) mayMatch(info *manifest.Info) (bool, error) {
 type sieve struct {
 	*pruner
 	partitionTests []*partition.Test
+	retyped        []bool                          // by test
 	admits         func(*manifest.Chunk, int) bool // nil admits every entry
 
 	opened, partitions, bounds Counts
@@ -74,8 +87,12 @@ type survivor struct {
 const maxRun = 1024
 
 func (p *pruner) newSieve(info *manifest.Info) *sieve {
+	retyped := make([]bool, len(p.tests))
+	for i, test := range p.tests {
+		retyped[i] = p.isRetyped(info, test)
+	}
 	return &sieve{
-		pruner: p, partitionTests: p.bySpec[info.SpecID], outcomes: make([]Outcome, len(p.tests)),
+		pruner: p, partitionTests: p.bySpec[info.SpecID], retyped: retyped, outcomes: make([]Outcome, len(p.tests)),
 		ruledOut: make([]bool, len(p.tests)), proven: make([]predicate.Verdict, len(p.tests)), verdicts: make([][]predicate.Verdict, len(p.tests)),
 	}
 }
@@ -90,7 +107,7 @@ func (p *pruner) keepsAny(info *manifest.Info, chunk *manifest.Chunk, start int)
 func (s *sieve) sift(m *manifest.Manifest) {
 	for _, chunk := range m.Chunks {
 		for i, test := range s.tests {
-			s.ruledOut[i] = chunk.RulesOut(test)
+			s.ruledOut[i] = !s.retyped[i] && chunk.RulesOut(test)
 		}
 		s.siftFrom(chunk, 0)
 	}
@@ -119,7 +136,10 @@ func (s *sieve) siftRun(chunk *manifest.Chunk, start, end int) {
 
 	s.values = chunk.Partition(start).Values(s.values[:0])
 	for i, test := range s.partitionTests {
-		s.proven[i] = test.JudgeValues(s.values)
+		s.proven[i] = predicate.SomeRows
+		if !s.retyped[i] {
+			s.proven[i] = test.JudgeValues(s.values)
+		}
 	}
 	if s.provesNoRows() {
 		return
@@ -152,6 +172,22 @@ func (s *sieve) siftRun(chunk *manifest.Chunk, start, end int) {
 	}
 }
 
+// dropPuffinFiles reports whether any survivor was one. Moonlink lists its indexes as data files, with a count of rows.
+func (s *sieve) dropPuffinFiles(m *manifest.Manifest) bool {
+	if !slices.ContainsFunc(m.Chunks, func(c *manifest.Chunk) bool { return c.HasFormat(scan.Puffin) }) {
+		return false
+	}
+	all := s.survivors
+	s.survivors, s.bounds = nil, Counts{}
+	for _, file := range all {
+		if chunk, i := m.Entry(int(file.entry)); chunk.Format(i) != scan.Puffin {
+			s.survivors, s.bounds.Manifests = append(s.survivors, file), 1
+			s.bounds.addEntry(chunk, i)
+		}
+	}
+	return len(s.survivors) < len(all)
+}
+
 func (s *sieve) provesNoRows() bool {
 	return s.filter.Verdict(func(test *predicate.Expr) predicate.Verdict { return s.proven[s.index[test]] }) == predicate.NoRows
 }
@@ -166,14 +202,18 @@ func (s *sieve) judgeBounds(which int, chunk *manifest.Chunk, start, end int) {
 	if s.proven[which] != predicate.SomeRows {
 		return
 	}
-	stats := chunk.Stats(s.tests[which].Column.ID)
+	var stats *manifest.Stats
+	if !s.retyped[which] {
+		stats = chunk.Stats(s.tests[which].Column.ID)
+	}
 	if stats != nil {
 		stats.Judge(s.tests[which], start, verdicts)
 	}
 	var report Outcome
 	for i, verdict := range verdicts {
 		if verdict == predicate.SomeRows {
-			if report.Undecided++; stats == nil || !stats.HasBounds(start+i) {
+			report.Undecided++
+			if stats == nil || !stats.HasBounds(start+i) {
 				report.WithoutBounds++
 			}
 		}

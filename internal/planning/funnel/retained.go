@@ -109,7 +109,7 @@ func (t *Table) EachHeldManifest(ctx context.Context, filter *predicate.Expr, vi
 	if err != nil {
 		return err
 	}
-	pruner := t.newPruner(filter)
+	pruner := t.newPruner(filter, nil)
 	var opened []*manifest.Info
 	var keepers []*big.Int
 	for i := range held.infos {

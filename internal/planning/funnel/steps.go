@@ -3,6 +3,7 @@ package funnel
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"unsafe"
@@ -36,6 +37,7 @@ func (t *Table) Plan(ctx context.Context, r metadata.Revision, filter *predicate
 // An input is what steps 2 to 4 work on.
 type input struct {
 	revision metadata.Revision
+	since    *metadata.Snapshot // the other end of a range
 	filter   *predicate.Expr
 	columns  []*predicate.Column
 	listing
@@ -46,8 +48,8 @@ type input struct {
 }
 
 func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
-	pruner := t.newPruner(in.filter)
-	p := t.Attach(&Selection{Revision: in.revision, Filter: in.filter, Report: Report{Snapshot: total(in.manifests)}})
+	pruner := t.newPruner(in.filter, in.revision.Snapshot)
+	p := t.Attach(&Selection{Revision: in.revision, Filter: in.filter, since: in.since, Report: Report{Snapshot: total(in.manifests)}})
 	p.columns = t.columnsFor(append(in.filter.Columns(), in.columns...), p.Report.Snapshot.Files)
 	if t.needsOnlySurvivors(in) && len(pruner.tests) > 0 && t.env.Index == nil { // an index keeps whole manifests
 		p.columns = p.columns.skimmedFor(pruner)
@@ -81,7 +83,7 @@ func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
 	defer memory.Release()
 	sieves, err := t.siftAll(ctx, in, pruner, data, p.columns, memory)
 	if err != nil {
-		return nil, err
+		return nil, p.explainMissing(ctx, err)
 	}
 	p.Report.Caveats = slices.Clip(in.caveats)
 	p.tally(pruner, sieves)
@@ -90,18 +92,22 @@ func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
 		counted.Manifests = p.Report.Snapshot.Manifests
 		p.Report.Snapshot = counted
 	}
-	if p.gather(sieves); p.Len() == 0 {
+	p.gather(sieves)
+	if p.Len() == 0 {
 		deletes = nil
 	}
 	p.Report.DeleteManifestsOpened = len(deletes)
 	p.Report.Manifests = markOpened(in.manifests, data, deletes)
 	p.deletes, err = t.loadDeletes(ctx, deletes)
-	return p, err
+	if err != nil {
+		return nil, p.explainMissing(ctx, err)
+	}
+	return p, nil
 }
 
 // needsOnlySurvivors is false on a mount, which does better with whole manifests in memory, for its next predicate.
 func (t *Table) needsOnlySurvivors(in input) bool {
-	return t.env.OneShot && in.admits == nil && in.prepare == nil
+	return t.env.OneShot && in.admits == nil && in.prepare == nil && !t.HasRetypedFields()
 }
 
 // siftAll runs steps 3 and 4 on each manifest.
@@ -109,6 +115,9 @@ func (t *Table) siftAll(ctx context.Context, in input, pruner *pruner, data []*m
 	sieves := make([]*sieve, len(data))
 	keep := func(i int, s *sieve, m *manifest.Manifest) error {
 		sieves[i], s.caveat, s.verdicts = s, t.caveatOn(m, data[i]), nil
+		if s.dropPuffinFiles(m) {
+			s.caveat = fmt.Sprintf("the manifest %s lists Puffin files as data, which hold no rows and are passed over", t.Locate(data[i].Path))
+		}
 		if len(s.survivors) == 0 {
 			return nil
 		}
@@ -148,7 +157,8 @@ func markOpened(all []manifest.Info, data, deletes []*manifest.Info) []ListedMan
 		if all[i].IsDeletes {
 			opened = &deletes
 		}
-		if listed[i] = (ListedManifest{&all[i], len(*opened) > 0 && (*opened)[0] == &all[i]}); listed[i].Opened {
+		listed[i] = ListedManifest{&all[i], len(*opened) > 0 && (*opened)[0] == &all[i]}
+		if listed[i].Opened {
 			*opened = (*opened)[1:]
 		}
 	}
@@ -228,7 +238,8 @@ func (t *residualTable) index(residual *predicate.Expr) uint32 {
 		t.byValue, t.byPointer = map[memo.Key]uint32{}, map[*predicate.Expr]uint32{}
 	}
 	key := memo.KeyOf("residual", residual)
-	if i, known = t.byValue[key]; !known {
+	i, known = t.byValue[key]
+	if !known {
 		i, t.list = uint32(len(t.list)), append(t.list, residual)
 	}
 	t.byValue[key], t.byPointer[residual] = i, i

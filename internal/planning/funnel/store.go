@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/memo"
 	"icebergfs/internal/catalog"
+	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/storage"
 )
 
 // A tableStore reads the files that a table's metadata names. It knows where
-// a moved table's files are, and calls a missing file stale: ENOENT would let Spark skip it.
+// a moved table's files are, and calls a missing file stale.
 type tableStore struct {
 	storage.Store
 	from, to string // both end in "/"; empty if the table has not moved
@@ -77,5 +79,17 @@ func (s *tableStore) staleIfMissing(uri string, err error) error {
 	case s.from != "" && !strings.HasPrefix(uri, s.to):
 		return fault.Stale("%v; the table has moved from %s to %s, and this file lay outside it, so it is looked for where it was", err, s.from, s.to)
 	}
-	return fault.Stale("%v; the snapshot may have expired", err)
+	return missingFile{err.Error()}
+}
+
+// SizeOf returns the size that a manifest gives a file. Where that is unknown it asks storage, which opens nothing.
+func (t *Table) SizeOf(ctx context.Context, path string, listed int64) (int64, error) {
+	if listed != manifest.Unknown {
+		return listed, nil
+	}
+	uri := t.Locate(path)
+	return memo.Load(ctx, t.env.Cache, memo.KeyOf("stored size", t.Key(), uri), func(ctx context.Context) (int64, int64, error) {
+		entry, err := t.store.Stat(ctx, uri)
+		return entry.Size, 8, t.store.staleIfMissing(uri, err)
+	})
 }

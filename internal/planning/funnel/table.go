@@ -8,6 +8,7 @@ package funnel
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"log/slog"
 	"reflect"
@@ -25,6 +26,7 @@ import (
 	"icebergfs/internal/planning/partition"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
+	"icebergfs/internal/schema"
 )
 
 // Env is what all the tables of one mount or command share.
@@ -50,6 +52,9 @@ type Table struct {
 
 	// Settings names this state less its snapshots and refs, so most commits leave it as it is.
 	Settings func() memo.Key
+
+	// Poll, if set, asks the catalog for the table's latest state. Set it before the first plan.
+	Poll func(context.Context) (*Table, error)
 
 	env      Env
 	store    *tableStore
@@ -121,7 +126,7 @@ func (t *Table) Key() memo.Key { return t.template.Key }
 func (t *Table) Cache() memo.Cache { return t.env.Cache }
 
 type revisionID struct {
-	snapshot int64
+	snapshot *metadata.Snapshot
 	schema   int
 	columns  uint64 // a hash of their ids, which tells the files of a Hive folder from the view's own
 }
@@ -129,12 +134,9 @@ type revisionID struct {
 // ScanTable returns what is needed to read the files of a revision, with this
 // state's store and name mapping. The revision may come from an earlier state.
 func (t *Table) ScanTable(r metadata.Revision) *scan.Table {
-	id := revisionID{schema: r.Schema.ID}
+	id := revisionID{snapshot: r.Snapshot, schema: r.Schema.ID}
 	for i := range r.Schema.Fields {
 		id.columns = 31*id.columns + uint64(r.Schema.Fields[i].ID)
-	}
-	if r.Snapshot != nil {
-		id.snapshot = r.Snapshot.ID
 	}
 	if known, ok := t.scans.Load(id); ok {
 		// An id is used again once its schema has been removed.
@@ -143,7 +145,7 @@ func (t *Table) ScanTable(r metadata.Revision) *scan.Table {
 		}
 	}
 	table := t.template
-	table.Schema, table.Written = r.Schema, t.SchemasUpTo(r)
+	table.Schema, table.Written, table.Store = r.Schema, t.SchemasUpTo(r), t.storeFor(r.Snapshot)
 	var written []int
 	for _, s := range table.Written {
 		written = append(written, s.ID)
@@ -155,6 +157,12 @@ func (t *Table) ScanTable(r metadata.Revision) *scan.Table {
 
 // Locate returns the URI from which a path in a manifest is read.
 func (t *Table) Locate(path string) string { return t.store.locate(path) }
+
+// IsRetypedIn reports whether a manifest's bounds and partition values for a field may be of
+// another type than this one. The snapshot that holds the manifest is nil if any may.
+func (t *Table) IsRetypedIn(info *manifest.Info, holder *metadata.Snapshot, id int32, typ *schema.Type) bool {
+	return t.HasRetypedFields() && t.IsRetyped(cmp.Or(t.Snapshot(info.SnapshotID), holder), id, typ)
+}
 
 // CaveatOn says why a revision may not be the committed one, if this state was a guess and the revision is its newest.
 func (t *Table) CaveatOn(r metadata.Revision) string {

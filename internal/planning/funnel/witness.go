@@ -131,7 +131,7 @@ func (t *Table) checkList(ctx context.Context, s *metadata.Snapshot, list *manif
 func (t *Table) parentList(ctx context.Context, s *metadata.Snapshot) (*manifest.List, error) {
 	parent := t.Parent(s)
 	switch {
-	case s.ParentID == nil:
+	case s.ParentID == nil && !t.FollowsLostCommit(s):
 		return new(manifest.List), nil
 	case parent == nil:
 		return nil, nil

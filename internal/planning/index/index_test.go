@@ -80,7 +80,7 @@ func describe(m *manifest.Manifest, most int) string {
 	for _, c := range m.Chunks {
 		n := min(c.Len, most)
 		for i := range n {
-			fmt.Fprintln(&out, c.First, string(c.AppendPath(nil, i)), c.Format(i), c.Added(i), c.Encrypted(i), c.Columns(i), c.Partition(i).Values(nil))
+			fmt.Fprintln(&out, c.First, string(c.AppendPath(nil, i)), c.Format(i), c.Encrypted(i), c.Columns(i), c.Partition(i).Values(nil))
 			for number := manifest.Rows; number <= manifest.FirstRowID; number++ {
 				fmt.Fprintln(&out, c.Number(number, i))
 			}

@@ -182,8 +182,8 @@ func (b *builder) appendEntry() error {
 	switch {
 	case n[status] < 0 || n[status] > statusDeleted:
 		return fmt.Errorf("%s has the unknown status %d", path, n[status])
-	case len(path) == 0 || n[fileSize] < 0:
-		return fmt.Errorf("the file %q has no path or no size", path)
+	case len(path) == 0:
+		return errors.New("a file has no path")
 	case format < 0:
 		return fmt.Errorf("%s has the unknown format %q", path, b.fields.bytes[fileFormat])
 	case n[content] > contentEqualityDeletes || n[content] > 0 != b.Info.IsDeletes:
@@ -193,7 +193,7 @@ func (b *builder) appendEntry() error {
 	c := &b.chunk
 	c.Len++
 	c.numbers[Rows].append(max(n[recordCount], Unknown))
-	c.numbers[Size].append(n[fileSize])
+	c.numbers[Size].append(max(n[fileSize], Unknown))
 	c.numbers[Sequence].append(inherit(n[sequence], b.Info.Sequence))
 	c.numbers[FirstRowID].append(max(n[firstRowID], Unknown))
 	if !b.columns.skims {

@@ -86,7 +86,7 @@ type Chunk struct {
 // A Number is a numeric field of an entry.
 type Number uint8
 
-// The numbers of an entry. Rows and FirstRowID may be Unknown. Values, PageBytes and Growth are those of scan.File.
+// The numbers of an entry. Rows, Size and FirstRowID may be Unknown. Values, PageBytes and Growth are those of scan.File.
 const (
 	Rows Number = iota
 	Size
@@ -104,7 +104,7 @@ type shared struct{ start, end uint16 }
 
 type traits struct {
 	format    uint8 // an index into formats
-	added     bool
+	added     bool  // as the writer stamped it, which proves nothing; the index has a place for it
 	encrypted bool
 }
 
@@ -145,8 +145,10 @@ func (c *Chunk) addUp() {
 // Format returns the format of entry i's file.
 func (c *Chunk) Format(i int) scan.Format { return formats[c.traits.at(i).format] }
 
-// Added reports whether the commit that wrote the manifest added entry i.
-func (c *Chunk) Added(i int) bool { return c.traits.at(i).added }
+// HasFormat reports whether any entry's file has the format. It is false of a chunk that lacks its details.
+func (c *Chunk) HasFormat(format scan.Format) bool {
+	return slices.ContainsFunc(c.traits, func(t traits) bool { return formats[t.format] == format })
+}
 
 // Encrypted reports whether entry i's file is encrypted.
 func (c *Chunk) Encrypted(i int) bool { return c.traits.at(i).encrypted }

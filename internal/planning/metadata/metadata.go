@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/partition"
@@ -43,6 +44,8 @@ type Table struct {
 
 	snapshotByID map[int64]*Snapshot
 	earliestFrom []int64 // the least time in Log from each entry on
+	sequences    []int64 // of the snapshots, sorted and distinct
+	retypings    func() *retypings
 }
 
 // document is the file as written, with the fields of every version.
@@ -117,6 +120,7 @@ func (t *Table) fill(doc *document) error {
 		return errors.New("it has null in a list of schemas, specs or snapshots")
 	}
 	t.Properties = textValues(doc.Properties)
+	t.retypings = sync.OnceValue(t.findRetypings)
 	t.fillSpecs(doc)
 	for _, order := range doc.SortOrders {
 		for _, f := range order.Fields {

@@ -124,15 +124,15 @@ func TestTimeFollowsTheLog(t *testing.T) {
 	}
 }
 
-func TestAppends(t *testing.T) {
+func TestBetween(t *testing.T) {
 	table := parse(t, history)
-	if got, err := table.Appends(table.Snapshot(20), table.Current); err != nil || len(got) != 1 || got[0].ID != 4 {
-		t.Errorf("got %v, %v; want only snapshot 4", got, err)
+	if got, err := table.Between(table.Snapshot(20), table.Current); err != nil || len(got) != 2 || got[0].ID != 7 || got[1].ID != 4 {
+		t.Errorf("got %v, %v; want snapshots 7 and 4", got, err)
 	}
 	for between, want := range map[[2]int64]string{
-		{20, 30}: `snapshot 30 has the operation "delete"`, {4, 20}: "not an ancestor", {30, 4}: "not an ancestor", {0, 4}: "has expired",
+		{4, 20}: "not an ancestor", {30, 4}: "not an ancestor", {0, 4}: "has expired",
 	} {
-		_, err := table.Appends(table.Snapshot(between[0]), table.Snapshot(between[1]))
+		_, err := table.Between(table.Snapshot(between[0]), table.Snapshot(between[1]))
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "diff/") {
 			t.Errorf("%v: got %v, want %q", between, err, want)
 		}
@@ -153,8 +153,8 @@ func FuzzParse(f *testing.F) {
 		}
 		table.Scope(r.Schema)
 		for _, s := range table.Snapshots {
-			_, _ = table.Appends(nil, s)
-			_, _ = table.Appends(s, table.Current)
+			_, _ = table.Between(nil, s)
+			_, _ = table.Between(s, table.Current)
 		}
 	})
 }

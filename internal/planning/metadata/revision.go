@@ -18,7 +18,7 @@ type Revision struct {
 }
 
 // Revision resolves "current", a snapshot id, a branch or a tag, followed by a
-// "^" for each step to a parent. Branches have the current schema, and the
+// "^" for each step to the snapshot before. Branches have the current schema, and the
 // others that of their snapshot.
 func (t *Table) Revision(text string) (Revision, error) {
 	name := text
@@ -27,10 +27,10 @@ func (t *Table) Revision(text string) (Revision, error) {
 	}
 	r, err := t.namedRevision(name)
 	for steps := len(text) - len(name); steps > 0 && err == nil; steps-- {
-		if r.Snapshot == nil || r.Snapshot.ParentID == nil {
+		if t.IsFirst(r.Snapshot) {
 			return r, fault.NotFound("%q goes back past the first snapshot; leave the left side of a range empty to start from the empty table", text)
 		}
-		r, err = t.RevisionByID(*r.Snapshot.ParentID)
+		r, err = t.before(r.Snapshot)
 	}
 	return r, err
 }
@@ -66,7 +66,7 @@ func (t *Table) RevisionByID(id int64) (Revision, error) {
 		return Revision{s, t.SchemaOf(s)}, nil
 	}
 	// Once any snapshot has expired, an id that is not here may be one of those.
-	if slices.ContainsFunc(t.Snapshots, func(s *Snapshot) bool { return s.ParentID != nil && t.Snapshot(*s.ParentID) == nil }) {
+	if t.hasLostSnapshots() {
 		return Revision{}, fault.Stale("snapshot %d has expired, or never was; history.tsv lists those that the table has", id)
 	}
 	return Revision{}, fault.NotFound("the table has no snapshot %d; history.tsv lists those that it has", id)
@@ -88,43 +88,5 @@ func (t *Table) SchemasUpTo(r Revision) []*schema.Schema {
 	return slices.DeleteFunc(slices.Clone(t.Schemas), func(s *schema.Schema) bool { return s.ID > last })
 }
 
-// Appends returns the commits after a, up to b, that appended files, the oldest
-// first. It fails if any other commit between them changed the rows. A nil
-// snapshot is the empty table.
-func (t *Table) Appends(a, b *Snapshot) ([]*Snapshot, error) {
-	commits, err := t.Between(a, b)
-	if err != nil {
-		return nil, err
-	}
-	var appends []*Snapshot
-	for _, s := range commits {
-		switch operation := s.Summary()["operation"]; operation {
-		case "append":
-			appends = append(appends, s)
-		case "replace": // a compaction
-		default:
-			return nil, fault.Invalid("snapshot %d has the operation %q, so the range does more than append; use diff/ for its files, or changes/ for its rows", s.ID, operation)
-		}
-	}
-	return appends, nil
-}
-
-// Between returns the commits after a, up to b, the oldest first. It fails unless a is an ancestor of b.
-// Either may come from an earlier state of the table, so snapshots are compared by id.
-func (t *Table) Between(a, b *Snapshot) (commits []*Snapshot, _ error) {
-	s := b
-	for ; s != nil && !s.is(a) && len(commits) <= len(t.Snapshots); s = t.Parent(s) {
-		commits = append(commits, s)
-	}
-	slices.Reverse(commits)
-	hitExpired := s == nil && len(commits) > 0 && commits[0].ParentID != nil
-	switch {
-	case hitExpired && (a == nil || a.Millis < commits[0].Millis):
-		return nil, fault.Stale("the history before snapshot %d has expired, so the commits of this range are not known; diff/ and changes/ compare its ends", commits[0].ID)
-	case s.is(a):
-		return commits, nil
-	case a == nil:
-		return nil, fault.Corrupt("the parents of snapshot %d run in a circle", b.ID)
-	}
-	return nil, fault.Invalid("snapshot %d is not an ancestor of the range's end; put the older one first, or use diff/", a.ID)
-}
+// Appends is Between. Only the manifests say whether those commits appended: see funnel.Table.CheckAppends.
+func (t *Table) Appends(a, b *Snapshot) ([]*Snapshot, error) { return t.Between(a, b) }

@@ -20,6 +20,7 @@ const MainBranch = "main"
 type Snapshot struct {
 	ID           int64    `json:"snapshot-id"`
 	ParentID     *int64   `json:"parent-snapshot-id"`
+	Sequence     int64    `json:"sequence-number"` // 0 in version 1
 	Millis       int64    `json:"timestamp-ms"`
 	SchemaID     *int     `json:"schema-id"`
 	ManifestList string   `json:"manifest-list"`
@@ -33,9 +34,9 @@ type Snapshot struct {
 // Time is when the snapshot was committed.
 func (s *Snapshot) Time() time.Time { return time.UnixMilli(s.Millis).UTC() }
 
-// is takes nil for the empty table.
+// is takes nil for the empty table. An id alone would not do: Paimon uses one again after a rollback.
 func (s *Snapshot) is(other *Snapshot) bool {
-	return s == other || s != nil && other != nil && s.ID == other.ID
+	return s == other || s != nil && other != nil && s.ID == other.ID && s.Millis == other.Millis && s.ManifestList == other.ManifestList
 }
 
 // Summary returns what the writer said of the commit, "operation" included. Any
@@ -72,8 +73,10 @@ func (t *Table) fillSnapshots(doc *document) error {
 		if s.ParentID != nil && *s.ParentID == -1 {
 			s.ParentID = nil
 		}
-		t.snapshotByID[s.ID] = s
+		t.snapshotByID[s.ID], t.sequences = s, append(t.sequences, s.Sequence)
 	}
+	slices.Sort(t.sequences)
+	t.sequences = slices.Compact(t.sequences)
 	t.earliestFrom = make([]int64, len(t.Log))
 	earliest := int64(math.MaxInt64)
 	for i, entry := range slices.Backward(t.Log) {
@@ -102,6 +105,9 @@ func (t *Table) fillSnapshots(doc *document) error {
 // Snapshot returns the snapshot with that id, or nil.
 func (t *Table) Snapshot(id int64) *Snapshot { return t.snapshotByID[id] }
 
+// Holds reports whether the table still has a snapshot, which may come from an earlier state.
+func (t *Table) Holds(s *Snapshot) bool { return s != nil && s.is(t.Snapshot(s.ID)) }
+
 // SchemaOf returns the schema that a snapshot was committed with, or the
 // current one if it does not say.
 func (t *Table) SchemaOf(s *Snapshot) *schema.Schema {
@@ -123,17 +129,14 @@ func (t *Table) AsOf(at time.Time) (*Snapshot, error) {
 		first := time.UnixMilli(t.Log[0].Millis).UTC().Format(time.RFC3339Nano)
 		return nil, fault.NotFound("no snapshot at %s: that is before the first one, at %s", when, first)
 	}
-	id := t.Log[after-1].SnapshotID
-	if s := t.Snapshot(id); s != nil {
-		return s, nil
+	entry := t.Log[after-1]
+	s := t.Snapshot(entry.SnapshotID)
+	switch {
+	case s == nil:
+		return nil, fault.Stale("snapshot %d, which was current at %s, has expired", entry.SnapshotID, when)
+	case after < len(t.Log) && entry.Millis < at.UnixMilli() && t.hasGapBefore(after):
+		return nil, fault.Stale("a snapshot between %d and %d has expired, or was not recorded, so which was current at %s is not known",
+			s.ID, t.Log[after].SnapshotID, when)
 	}
-	return nil, fault.Stale("snapshot %d, which was current at %s, has expired", id, when)
-}
-
-// Parent returns a snapshot's parent, or nil if it has none or that has expired.
-func (t *Table) Parent(s *Snapshot) *Snapshot {
-	if s == nil || s.ParentID == nil {
-		return nil
-	}
-	return t.Snapshot(*s.ParentID)
+	return s, nil
 }

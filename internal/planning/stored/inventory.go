@@ -165,7 +165,7 @@ func (s *stocktaking) addManifests(ctx context.Context) error {
 		s.keptBy(held.Keepers)
 		s.add(held.Path, ManifestFile, held.Length)
 		if m != nil {
-			s.addEntries(m, held.IsDeletes)
+			s.addEntries(held.Info, m)
 		}
 		grown := s.footprint() - leased
 		leased += grown
@@ -173,23 +173,23 @@ func (s *stocktaking) addManifests(ctx context.Context) error {
 	})
 }
 
-func (s *stocktaking) addEntries(m *manifest.Manifest, isDeletes bool) {
+func (s *stocktaking) addEntries(info *manifest.Info, m *manifest.Manifest) {
 	role := DataFile
-	if isDeletes {
+	if info.IsDeletes {
 		role = DeleteFile
 	}
 	for _, chunk := range m.Chunks {
 		for i := range chunk.Len {
 			recorded := chunk.Path(i)
-			if s.add(recorded, role, chunk.Number(manifest.Size, i)) && isDeletes && s.filter != nil {
-				s.suspect(recorded, chunk, i)
+			if s.add(recorded, role, chunk.Number(manifest.Size, i)) && info.IsDeletes && s.filter != nil {
+				s.suspect(info, recorded, chunk, i)
 			}
 		}
 	}
 }
 
 // suspect goes by bounds alone, since writers file some deletes under the wrong partition.
-func (s *stocktaking) suspect(recorded string, chunk *manifest.Chunk, i int) {
+func (s *stocktaking) suspect(info *manifest.Info, recorded string, chunk *manifest.Chunk, i int) {
 	kind := scan.EqualityDeletes
 	if !chunk.Delete(i).IsEquality {
 		// Position deletes may carry the rows that they delete.
@@ -202,7 +202,7 @@ func (s *stocktaking) suspect(recorded string, chunk *manifest.Chunk, i int) {
 	}
 	verdict := s.filter.Verdict(func(test *predicate.Expr) predicate.Verdict {
 		verdicts := []predicate.Verdict{predicate.SomeRows}
-		if stats := chunk.Stats(test.Column.ID); stats != nil {
+		if stats := chunk.Stats(test.Column.ID); stats != nil && !s.table.IsRetypedIn(info, nil, test.Column.ID, &test.Column.Type) {
 			stats.Judge(test, i, verdicts)
 		}
 		return verdicts[0]

@@ -6,60 +6,20 @@ import (
 	"fmt"
 	"slices"
 
-	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/predicate"
 )
 
-// PlanAppended plans the files that append commits added after a snapshot, up to a revision.
-func (t *Table) PlanAppended(ctx context.Context, after *metadata.Snapshot, r metadata.Revision, filter *predicate.Expr) (*Plan, error) {
-	commits, err := t.Appends(after, r.Snapshot)
-	if err != nil {
-		return nil, err
-	}
-	written := make([][]manifest.Info, len(commits))
-	err = forEach(ctx, len(commits), func(ctx context.Context, i int) error {
-		manifests, err := t.Manifests(ctx, commits[i])
-		for _, info := range manifests {
-			if info.SnapshotID == commits[i].ID || info.SnapshotID == manifest.Unknown {
-				info.SnapshotID = commits[i].ID
-				written[i] = append(written[i], info)
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	manifests := slices.Concat(written...)
-	if i := slices.IndexFunc(manifests, func(info manifest.Info) bool {
-		return info.IsDeletes && info.MinSequence == info.Sequence && info.Files != 0
-	}); i >= 0 {
-		return nil, fault.Invalid("snapshot %d calls itself an append but adds deletes; use diff/ for its files, or changes/ for its rows", manifests[i].SnapshotID)
-	}
-	// An append that merges manifests carries older files along in them.
-	return t.run(ctx, input{
-		revision: r, filter: filter, listing: listing{manifests: slices.DeleteFunc(manifests, func(info manifest.Info) bool { return info.IsDeletes })},
-		admits: func(info *manifest.Info, chunk *manifest.Chunk, i int) bool {
-			return chunk.Added(i) && chunk.Number(manifest.SnapshotID, i) == info.SnapshotID
-		},
-	})
-}
-
 // PlanDifference plans the files of a revision that another snapshot does not
 // have, or has with other deletes.
 func (t *Table) PlanDifference(ctx context.Context, r metadata.Revision, other *metadata.Snapshot, filter *predicate.Expr) (*Plan, error) {
-	ours, err := t.Manifests(ctx, r.Snapshot)
-	if err != nil {
-		return nil, err
-	}
-	theirs, err := t.Manifests(ctx, other)
+	ours, theirs, err := t.bothLists(ctx, r.Snapshot, other)
 	if err != nil {
 		return nil, err
 	}
 	ours, theirs = dropUnchanged(ours, theirs)
-	p, err := t.run(ctx, input{revision: r, filter: filter, listing: listing{manifests: ours}})
+	p, err := t.run(ctx, input{revision: r, since: other, filter: filter, listing: listing{manifests: ours}})
 	if err != nil || p.Len() == 0 {
 		return p, err
 	}
@@ -68,6 +28,15 @@ func (t *Table) PlanDifference(ctx context.Context, r metadata.Revision, other *
 		return nil, err
 	}
 	return p.match(ctx, "not on the other side", rival, false)
+}
+
+func (t *Table) bothLists(ctx context.Context, a, b *metadata.Snapshot) (ofA, ofB []manifest.Info, err error) {
+	ofA, err = t.Manifests(ctx, a)
+	if err != nil {
+		return nil, nil, err
+	}
+	ofB, err = t.Manifests(ctx, b)
+	return ofA, ofB, err
 }
 
 // match keeps the files that another plan has too, deletes included, or those that it has not.
