@@ -14,6 +14,7 @@ export PYSPARK_PYTHON=$PWD/.tools/venv/bin/python
 
 scripts/tools.sh fuse python spark
 CGO_ENABLED=0 go build -o bin/icebergfs ./cmd/icebergfs
+CGO_ENABLED=0 go build -tags allslots -o bin/icebergfs-allslots ./cmd/icebergfs
 work=$(mktemp -d)
 mkdir "$work/mount"
 trap 'bin/icebergfs unmount "$work/mount" 2>/dev/null || true; rm -rf --one-file-system "$work"' EXIT
@@ -27,14 +28,14 @@ if [[ ! -d $set_dir/expected ]]; then
 		"$set_dir" "$seed" "$tables" "$iceberg:$work/classes" "${names[@]}"
 fi
 
-# check CHECKS
+# check CHECKS BINARY
 check() {
-	bin/icebergfs mount "$set_dir/warehouse" "$work/mount" --cache "$work/cache"
+	"$2" mount "$set_dir/warehouse" "$work/mount" --cache "$work/cache"
 	"$PYSPARK_PYTHON" scripts/conformance/check.py "$set_dir" "$work/mount" --checks "$1"
 	[[ $1 != *parts* ]] || "$PYSPARK_PYTHON" scripts/conformance/changes.py "$set_dir" "$work/mount" --pairs 12
 	if grep -E '"(sizes_corrected|slots_overflowed)": *[1-9]' "$work/mount/.icebergfs/stats.json"; then exit 1; fi
 	bin/icebergfs unmount "$work/mount"
 }
 
-check listing,files,rows,parts
-ICEBERGFS_TEST_SLOTS=1 check files
+check listing,files,rows,parts bin/icebergfs
+check files bin/icebergfs-allslots

@@ -4,7 +4,6 @@
 import argparse
 import functools
 import json
-import os
 import subprocess
 import sys
 import sysconfig
@@ -185,8 +184,8 @@ def check(shape: Shape, scratch: Path, in_slots: bool) -> tuple[str, list[str]]:
     home, point = scratch / f"{shape}-{in_slots}", scratch / "mount"
     table, goes = write(shape, home, ballast=in_slots)
     stored = pq.read_metadata(home / "data" / "0.parquet").row_group(0).column(0).total_compressed_size
-    env = os.environ | ({"ICEBERGFS_TEST_SLOTS": "1"} if in_slots else {})
-    subprocess.run([BIN / "icebergfs", "mount", home, point], check=True, env=env, capture_output=True)
+    binary = BIN / ("icebergfs-allslots" if in_slots else "icebergfs")
+    subprocess.run([binary, "mount", home, point], check=True, capture_output=True)
     problems, growth = [], []
     try:
         for tag, share in SHARES.items():

@@ -10,7 +10,7 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/schema"
 )
 
@@ -21,7 +21,7 @@ const (
 
 // An output turns records back into rows, and writes them with their kinds.
 type output struct {
-	file    *parquet.Writer
+	file    *writer.Writer
 	fields  []schema.Field // without TypeField
 	vectors []*column.Vector
 	bytes   int
@@ -35,13 +35,13 @@ func (q Query) write(ctx context.Context, w io.Writer, counts *tally) error {
 		leaves++
 	}
 	const heldPerByte = 8
-	memory := parquet.WriterMemory(leaves, q.Table.Cache.Limit()/3)
+	memory := writer.Memory(leaves, q.Table.Cache.Limit()/3)
 	room, err := q.Table.Cache.Reserve(ctx, "writing changes", min(memory, heldPerByte*counts.spilled)+int64(len(counts.runs))*runBuffer)
 	if err != nil {
 		return err
 	}
 	defer room.Release()
-	out := &output{file: parquet.NewWriter(w, fields), fields: q.Columns, vectors: emptyVectors(fields)}
+	out := &output{file: writer.New(w, fields), fields: q.Columns, vectors: emptyVectors(fields)}
 	out.file.Limit(memory)
 	if q.Key != nil {
 		err = q.writePairs(out, counts)

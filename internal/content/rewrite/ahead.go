@@ -4,7 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/splice"
+	"icebergfs/internal/format/parquet/writer"
 )
 
 // Building ahead
@@ -74,7 +75,7 @@ func (a *ahead) stop() {
 // isRead allows for some of a part having come through another handle, or from the kernel's cache.
 func (a *ahead) isRead(i int) bool {
 	part := &a.file.parts[i]
-	return part.From == parquet.Zeros || a.read[i] >= part.Length-part.Length/8
+	return part.From == writer.Zeros || a.read[i] >= part.Length-part.Length/8
 }
 
 // observe notes that some bytes of a part are being read, from that offset in it.
@@ -88,7 +89,7 @@ func (a *ahead) observe(i int, offset, bytes int64) {
 		a.startColumn(i)
 	}
 	wasRead := a.isRead(i)
-	if a.read[i] += bytes; a.read[i] > parquet.FirstSegment {
+	if a.read[i] += bytes; a.read[i] > splice.FirstSegment {
 		a.enqueue(i)
 	}
 	if !wasRead && a.isRead(i) {
@@ -107,7 +108,7 @@ func (a *ahead) observe(i int, offset, bytes int64) {
 // beside returns the nearest part that is not a gap, going by step, or -1.
 func (a *ahead) beside(i, step int) int {
 	for i += step; i >= 0 && i < len(a.file.parts); i += step {
-		if a.file.parts[i].From != parquet.Zeros {
+		if a.file.parts[i].From != writer.Zeros {
 			return i
 		}
 	}
@@ -130,7 +131,7 @@ func (a *ahead) window(last int) int64 {
 	var chunks int
 	var bytes int64
 	for i := last; i >= max(last-mostLooked, 0) && a.isRead(i); i-- {
-		if part := &a.file.parts[i]; part.From == parquet.Changed || part.From == parquet.Stored {
+		if part := &a.file.parts[i]; part.From == writer.Changed || part.From == writer.Stored {
 			chunks, bytes = chunks+1, bytes+part.Length
 		}
 	}

@@ -3,19 +3,19 @@ package rewrite
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 
 	"icebergfs/internal/base/metrics"
 	"icebergfs/internal/base/parallel"
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/splice"
+	"icebergfs/internal/format/parquet/writer"
 )
 
 // What is built at open
 //
 // A changed chunk is either built when the file is opened, which gives it exact
 // bounds and no padding, or is left as a slot until it is read (see slot.go in
-// the parquet package). These are built at open:
+// the splice package). These are built at open:
 //
 //   - all of a small file, since reading its footer has fetched much of it
 //   - a chunk for which no slot can be worked out, such as a new field of a struct
@@ -45,14 +45,11 @@ const (
 	remoteWorkers = 8
 )
 
-// slotsAlways makes tests of small tables go through slots.
-var slotsAlways = os.Getenv("ICEBERGFS_TEST_SLOTS") != ""
-
 // An arranger settles each change of a draft, and lays the file out.
 type arranger struct {
 	*builder
-	draft *parquet.Draft
-	bound *parquet.Splice // to the stored file
+	draft *splice.Draft
+	bound *splice.Splice // to the stored file
 }
 
 // arrange fills in the plan's layout. With room it aims at that length, and with none it leaves no padding.
@@ -73,7 +70,7 @@ func (a *arranger) arrange(ctx context.Context, room int64, mayRepeat bool) erro
 		}
 		now, slots = a.divide(stored)
 	}
-	if err := a.buildWhole(ctx, now, parquet.Whole); err != nil {
+	if err := a.buildWhole(ctx, now, splice.Whole); err != nil {
 		return err
 	}
 	if err := a.inParallel(ctx, slots, a.deferChange); err != nil {
@@ -92,7 +89,7 @@ func (a *arranger) arrange(ctx context.Context, room int64, mayRepeat bool) erro
 		for excess := a.layout.Length() - room; n < len(slots) && excess > 0; n++ {
 			excess -= (a.changes[slots[n]].Slot - a.changes[slots[n]].Stored) / 2
 		}
-		if err = a.buildWhole(ctx, slots[:n], parquet.Whole); err == nil {
+		if err = a.buildWhole(ctx, slots[:n], splice.Whole); err == nil {
 			slots, err = slots[n:], lay(0)
 		}
 	}
@@ -102,7 +99,7 @@ func (a *arranger) arrange(ctx context.Context, room int64, mayRepeat bool) erro
 		err = lay(spare)
 	case a.layout.Length() > room && room > 0 && mayRepeat && len(stored) > 0:
 		a.counts.Counter(metrics.RewritesRepeated).Add(1)
-		if err = a.buildWhole(ctx, stored, parquet.Tight); err == nil {
+		if err = a.buildWhole(ctx, stored, splice.Tight); err == nil {
 			err = lay(0)
 		}
 	}
@@ -139,19 +136,15 @@ func (a *arranger) divide(changes []int) (now, slots []int) {
 	return now, slots
 }
 
-func (a *arranger) includeConstant(ctx context.Context, c *parquet.Change) error {
-	encoder := a.bound.Encode(c, a.stash, false)
-	if err := a.feed(ctx, encoder, nil, c); err != nil {
-		return err
-	}
-	built, err := encoder.Finish()
+func (a *arranger) includeConstant(ctx context.Context, c *splice.Change) error {
+	built, err := a.bound.Encode(c, splice.Whole, false, a.stash, func(e *writer.LeafEncoder) error { return a.feed(ctx, e, nil, c) })
 	if err == nil {
 		a.draft.Include(c, built)
 	}
 	return err
 }
 
-func (a *arranger) buildWhole(ctx context.Context, changes []int, goal parquet.Goal) error {
+func (a *arranger) buildWhole(ctx context.Context, changes []int, goal splice.Goal) error {
 	return a.inParallel(ctx, changes, func(ctx context.Context, i int) error {
 		built, err := a.segment(ctx, recipe{change: a.changes[i], goal: goal})
 		if err == nil {

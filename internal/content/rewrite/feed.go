@@ -6,11 +6,13 @@ import (
 	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/splice"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/schema"
 )
 
 // feed gives an encoder the live rows of its column, under the view's type.
-func (p *plan) feed(ctx context.Context, encoder *parquet.ColumnEncoder, data *parquet.File, c *parquet.Change) error {
+func (p *plan) feed(ctx context.Context, encoder *writer.LeafEncoder, data *parquet.File, c *splice.Change) error {
 	match := p.matches[c.Path[0]]
 	if match.Constant != nil {
 		return encoder.Repeat(ctx, match.Constant, c.Live.Count)

@@ -9,7 +9,7 @@ import (
 
 	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/format/column"
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/storage"
@@ -52,7 +52,7 @@ func TestVersion3Columns(t *testing.T) {
 	}
 	variants.AppendValue(&stored[0].Type, schema.Value{Null: true})
 	var out bytes.Buffer
-	w := parquet.NewWriter(&out, stored)
+	w := writer.New(&out, stored)
 	check(t, errors.Join(w.Write([]*column.Vector{variants, {Len: 3, Ints: []int64{0, 1, 2}}}), w.Close()))
 	file := &scan.File{Path: filepath.Join(t.TempDir(), "v3.parquet"), Format: scan.Parquet, Size: int64(out.Len()), Rows: 3}
 	check(t, os.WriteFile(file.Path, out.Bytes(), 0o600))

@@ -10,6 +10,8 @@ import (
 	"icebergfs/internal/content/evolve"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/splice"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
 )
@@ -18,7 +20,7 @@ import (
 // byte before that comes from. It is cached, so it is immutable and holds no open file.
 type plan struct {
 	path   string
-	layout parquet.Layout
+	layout splice.Layout
 	own    []byte  // the layout's stashed pieces: the footer, page indexes and constant columns
 	hints  []int64 // for storage
 
@@ -26,12 +28,12 @@ type plan struct {
 	asStored bool
 
 	// The rest is set only if there are changes.
-	changes []*parquet.Change
+	changes []*splice.Change
 	built   []*segment // by change; nil for a slot
-	slots   []*parquet.Change
+	slots   []*splice.Change
 	leaves  int
 
-	splice     *parquet.Splice
+	splice     *splice.Splice
 	matches    []evolve.Match
 	storedKey  memo.Key
 	columnKeys []memo.Key // by top-level column: what decides its values, beside the stored file
@@ -81,71 +83,72 @@ func (r request) newPlan(ctx context.Context, stored *sharedFile, room int64) (_
 	datafile.UseCache(data, table, file.Path)
 	p, expectsEncoding := &plan{path: file.Path}, predict(table, file).pages
 	// That a column is required where it could be optional is not worth outgrowing a size for.
-	splice, err := r.match(p, data, !expectsEncoding)
+	bound, err := r.match(p, data, !expectsEncoding)
 	if err != nil {
 		return nil, 0, err
 	}
-	draft, err := r.draft(ctx, splice)
+	draft, err := r.draft(ctx, bound)
 	if err != nil {
 		return nil, 0, err
 	}
 	// Only a name mapping warns stat that ids are missing, and they are not worth outgrowing a size for.
-	if draft.Unchanged() && (!splice.AddsIDs() || len(table.NameMapping) == 0) {
-		return unchangedPlan(file.Path, splice)
+	if draft.Unchanged() && (!bound.AddsIDs() || len(table.NameMapping) == 0) {
+		return unchangedPlan(file.Path, bound)
 	}
-	p.splice, p.leaves = splice.Over(nil), splice.Leaves()
+	p.splice, p.leaves = bound.Over(nil), len(bound.Leaves)
 	p.storedKey = memo.KeyOf("stored", table.Key, file.Path, stored.Size(), data.FooterDigest())
 	around := memo.KeyOf("around a column", table.NameMapping, file.Constants, expectsEncoding)
 	for _, field := range r.columns {
 		p.columnKeys = append(p.columnKeys, memo.KeyOf("column", field, around))
 	}
-	a := arranger{&builder{p, stored, table.Cache, table.Metrics}, draft, splice}
+	a := arranger{&builder{p, stored, table.Cache, table.Metrics}, draft, bound}
 	if err := a.arrange(ctx, room, expectsEncoding); err != nil {
 		return nil, 0, err
 	}
-	return p, p.finish(splice), nil
+	return p, p.finish(bound), nil
 }
 
 // match holds the file's real footer against the view.
-func (r request) match(p *plan, data *parquet.File, keepRequired bool) (_ *parquet.Splice, err error) {
+func (r request) match(p *plan, data *parquet.File, keepRequired bool) (_ *splice.Splice, err error) {
 	source := evolve.SourceOf(r.table, r.file, data)
 	source.Fields = withWholeVariants(source.Fields)
 	if p.matches, err = source.Match(r.columns); err != nil {
 		return nil, err
 	}
-	return data.Splice(r.columns, origins(p.matches), keepRequired)
+	return splice.New(data, r.columns, origins(p.matches), keepRequired)
 }
 
 // draft finds the live rows, and so the chunks that change.
-func (r request) draft(ctx context.Context, splice *parquet.Splice) (*parquet.Draft, error) {
-	data := splice.File()
+func (r request) draft(ctx context.Context, bound *splice.Splice) (*splice.Draft, error) {
+	data := bound.File()
 	deleted, err := deletes.Load(ctx, r.table, r.file, data)
 	if err != nil {
 		return nil, err
 	}
 	defer deleted.Close()
-	return splice.NewDraft(ctx, func(ctx context.Context, group int) ([]column.Range, error) {
+	return bound.NewDraft(ctx, func(ctx context.Context, group int) ([]column.Range, error) {
 		return deleted.Live(ctx, data, group, column.AppendRange(nil, column.Range{End: data.Groups()[group].Rows}))
 	})
 }
 
-func unchangedPlan(path string, splice *parquet.Splice) (_ *plan, size int64, err error) {
-	data := splice.File()
-	p := &plan{path: path, layout: data.Layout(), asStored: !data.HasOwnTypes()}
+func unchangedPlan(path string, bound *splice.Splice) (_ *plan, size int64, err error) {
+	data := bound.File()
+	p := &plan{path: path, layout: splice.AsStored(data), asStored: !data.HasOwnTypes()}
 	if !p.asStored {
-		if p.layout, err = data.LayoutWithoutProperties(p.stash); err != nil {
+		p.layout, err = splice.WithoutProperties(data, p.stash)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
-	return p, p.finish(splice), nil
+	return p, p.finish(bound), nil
 }
 
 // finish drops what reading will not need, and returns the plan's size in memory.
-func (p *plan) finish(splice *parquet.Splice) int64 {
+func (p *plan) finish(bound *splice.Splice) int64 {
 	const perPlan, perPiece, perChange = 512, 24, 256
 	size := int64(perPlan + cap(p.own) + perPiece*len(p.layout.Body) + perChange*len(p.changes))
 	for _, piece := range p.layout.Body {
-		if piece.From != parquet.Changed {
+		if piece.From != writer.Changed {
 			continue
 		}
 		if built := p.built[piece.Offset]; built == nil {
@@ -154,11 +157,11 @@ func (p *plan) finish(splice *parquet.Splice) int64 {
 			size += int64(perChange + perPiece*len(built.Pieces))
 		}
 	}
-	p.hints = splice.Hints(p.slots)
+	p.hints = bound.Hints(p.slots)
 	if len(p.changes) == 0 {
 		p.splice, p.matches, p.columnKeys = nil, nil, nil
 	} else {
-		size += splice.Size(p.changes)
+		size += bound.Size(p.changes)
 	}
 	return size + 8*int64(len(p.hints))
 }
@@ -176,11 +179,11 @@ func withWholeVariants(fields []schema.Field) []schema.Field {
 	return fields
 }
 
-func origins(matches []evolve.Match) []*parquet.Origin {
-	found := make([]*parquet.Origin, len(matches))
+func origins(matches []evolve.Match) []*writer.Origin {
+	found := make([]*writer.Origin, len(matches))
 	for i, m := range matches {
 		if m.Stored != nil {
-			found[i] = &parquet.Origin{Index: m.Index, Children: origins(m.Children)}
+			found[i] = &writer.Origin{Index: m.Index, Children: origins(m.Children)}
 		}
 	}
 	return found

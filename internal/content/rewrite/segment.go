@@ -11,7 +11,8 @@ import (
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/metrics"
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/splice"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/storage"
 )
 
@@ -22,9 +23,9 @@ const segmentVersion = 2
 // A segment is some pages of a changed chunk, or all of them. Its new bytes are a
 // blob in the cache, which may drop it: the segment is then built again, the same.
 //
-// The blob holds the new bytes, then the parquet.Segment as JSON, then the length of that.
+// The blob holds the new bytes, then the splice.Segment as JSON, then the length of that.
 type segment struct {
-	*parquet.Segment
+	*splice.Segment
 	recipe
 	key  memo.Key
 	size int64 // of the blob
@@ -32,9 +33,9 @@ type segment struct {
 
 // A recipe says what to build.
 type recipe struct {
-	change *parquet.Change
-	goal   parquet.Goal
-	from   parquet.Progress
+	change *splice.Change
+	goal   splice.Goal
+	from   splice.Progress
 }
 
 const lengthSize = 4
@@ -91,7 +92,7 @@ func (b *builder) blob(ctx context.Context, s *segment) (memo.Blob, error) {
 			return offset, err
 		}
 		built, err := b.build(ctx, stored, s.recipe, stash)
-		if errors.Is(err, parquet.ErrOverflow) {
+		if errors.Is(err, splice.ErrOverflow) {
 			b.counts.Counter(metrics.SlotsOverflowed).Add(1)
 		}
 		if err != nil {
@@ -109,33 +110,27 @@ func (b *builder) blob(ctx context.Context, s *segment) (memo.Blob, error) {
 	return blob, err
 }
 
-func (b *builder) build(ctx context.Context, stored storage.File, r recipe, stash parquet.Stash) (*parquet.Segment, error) {
+func (b *builder) build(ctx context.Context, stored storage.File, r recipe, stash writer.Stash) (*splice.Segment, error) {
 	if r.from.Read == 0 {
 		b.counts.Counter(metrics.ColumnsEncoded).Add(1)
-		if r.goal == parquet.NextSegment {
+		if r.goal == splice.NextSegment {
 			b.counts.Counter(metrics.SlotsBuilt).Add(1)
 		}
 	}
 	memory := room{cache: b.cache, path: b.path}
 	defer memory.release()
-	splice := b.splice.Over(stored)
+	bound := b.splice.Over(stored)
 	if r.change.Thins {
-		return splice.Thin(ctx, r.change, r.goal, r.from, stash, func(bytes int64) error { return memory.need(ctx, bytes) })
+		return bound.Thin(ctx, r.change, r.goal, r.from, stash, func(bytes int64) error { return memory.need(ctx, bytes) })
 	}
-	encode := func(thorough bool) (*parquet.Segment, error) {
-		if err := memory.need(ctx, splice.Memory(r.change, thorough)); err != nil {
+	encode := func(thorough bool) (*splice.Segment, error) {
+		if err := memory.need(ctx, bound.Memory(r.change, thorough)); err != nil {
 			return nil, err
 		}
-		encoder := splice.Encode(r.change, stash, thorough)
-		if err := b.feed(ctx, encoder, splice.File(), r.change); err != nil {
-			return nil, err
-		} else if r.goal == parquet.NextSegment {
-			return encoder.Fill()
-		}
-		return encoder.Finish()
+		return bound.Encode(r.change, r.goal, thorough, stash, func(e *writer.LeafEncoder) error { return b.feed(ctx, e, bound.File(), r.change) })
 	}
-	built, err := encode(r.goal == parquet.Tight)
-	if errors.Is(err, parquet.ErrOverflow) {
+	built, err := encode(r.goal == splice.Tight)
+	if errors.Is(err, splice.ErrOverflow) {
 		return encode(true)
 	}
 	return built, err

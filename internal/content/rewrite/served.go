@@ -8,7 +8,8 @@ import (
 	"sync"
 
 	"icebergfs/internal/base/fault"
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/splice"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/storage"
 )
 
@@ -22,14 +23,14 @@ type served struct {
 
 // A part is a piece of the layout in its place.
 type part struct {
-	parquet.Piece
+	writer.Piece
 	end   int64 // in the served file
 	chunk *changedChunk
 }
 
 // A changedChunk is the segments of a change that are known so far.
 type changedChunk struct {
-	change *parquet.Change
+	change *splice.Change
 
 	mu       sync.Mutex
 	segments []*segment
@@ -39,10 +40,10 @@ type changedChunk struct {
 func newServed(b builder, promised int64) *served {
 	s := &served{builder: b}
 	var end int64
-	add := func(piece parquet.Piece) {
+	add := func(piece writer.Piece) {
 		end += piece.Length
 		p := part{Piece: piece, end: end}
-		if piece.From == parquet.Changed {
+		if piece.From == writer.Changed {
 			p.chunk = &changedChunk{change: b.changes[piece.Offset]}
 			if whole := b.built[piece.Offset]; whole != nil {
 				p.chunk.segments, p.chunk.ends = []*segment{whole}, []int64{piece.Length}
@@ -55,7 +56,7 @@ func newServed(b builder, promised int64) *served {
 		add(piece)
 	}
 	if gap := promised - b.layout.Length(); gap > 0 {
-		add(parquet.Piece{From: parquet.Zeros, Length: gap})
+		add(writer.Piece{From: writer.Zeros, Length: gap})
 	}
 	add(b.layout.Footer)
 	s.ahead.start(s)
@@ -78,9 +79,9 @@ func (s *served) ReadAt(ctx context.Context, p []byte, offset int64) (int, error
 		s.ahead.observe(i, part.Length-left, int64(len(into)))
 		var err error
 		switch part.From {
-		case parquet.Changed:
+		case writer.Changed:
 			err = s.readChunk(ctx, part.chunk, into, from)
-		case parquet.Stashed:
+		case writer.Stashed:
 			copy(into, s.own[from:])
 		default:
 			err = s.readUnbuilt(ctx, part.From, into, from)
@@ -93,8 +94,8 @@ func (s *served) ReadAt(ctx context.Context, p []byte, offset int64) (int, error
 	return done, atEnd
 }
 
-func (s *served) readUnbuilt(ctx context.Context, from parquet.Place, p []byte, offset int64) error {
-	if from == parquet.Zeros {
+func (s *served) readUnbuilt(ctx context.Context, from writer.Place, p []byte, offset int64) error {
+	if from == writer.Zeros {
 		clear(p)
 		return nil
 	}
@@ -144,7 +145,7 @@ func (s *served) segmentAt(ctx context.Context, c *changedChunk, offset int64) (
 		}
 		c.mu.Lock()
 		if len(c.segments) == i {
-			c.segments, c.ends = append(c.segments, built), append(c.ends, start+parquet.LengthOf(built.Pieces))
+			c.segments, c.ends = append(c.segments, built), append(c.ends, start+writer.LengthOf(built.Pieces))
 		}
 		c.mu.Unlock()
 		start = 0
@@ -159,7 +160,7 @@ func (s *served) readSegment(ctx context.Context, from *segment, p []byte, offse
 		}
 		into := p[:min(int64(len(p)), piece.Length-offset)]
 		var err error
-		if piece.From == parquet.Stashed {
+		if piece.From == writer.Stashed {
 			err = s.readBuilt(ctx, from, into, piece.Offset+offset)
 		} else {
 			err = s.readUnbuilt(ctx, piece.From, into, piece.Offset+offset)
@@ -188,9 +189,9 @@ func (s *served) readBuilt(ctx context.Context, from *segment, p []byte, offset 
 // Holes implements storage.Sparse. The padding inside a slot is not among them, since only building it would tell.
 func (s *served) Holes() (holes []storage.Range) {
 	for _, p := range s.parts {
-		if last := len(holes) - 1; p.From == parquet.Zeros && last >= 0 && holes[last].End == p.end-p.Length {
+		if last := len(holes) - 1; p.From == writer.Zeros && last >= 0 && holes[last].End == p.end-p.Length {
 			holes[last].End = p.end
-		} else if p.From == parquet.Zeros {
+		} else if p.From == writer.Zeros {
 			holes = append(holes, storage.Range{Start: p.end - p.Length, End: p.end})
 		}
 	}

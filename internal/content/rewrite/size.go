@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/splice"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/planning/scan"
 )
 
@@ -23,7 +24,7 @@ import (
 //   - The footer, by the names and by the number of chunks. Metadata does not
 //     count row groups, so that number is bounded from above.
 //   - The compressor, which may do worse than the writer's. In a large file this
-//     term also covers the margins of its slots: see slot.go in the parquet package.
+//     term also covers the margins of its slots: see slot.go in the splice package.
 //   - Deleted rows, which break the regularity that made a column small.
 //   - Wider types, by the values of the columns that may have had a narrower one.
 //
@@ -38,7 +39,7 @@ const (
 	newChunkAllowance = 256 // for a constant's entry in the footer, and its page headers
 
 	// builtAllowance is for the checksums, page index and bounds that a built chunk may gain.
-	builtAllowance = 64 + 2*parquet.MaxBoundSize
+	builtAllowance = 64 + 2*writer.MaxBoundSize
 
 	// widenedAllowance is for each value of a column whose type changes. A random
 	// float grows by under 2 bytes as a double, and a millisecond by 10 bits as a microsecond.
@@ -202,7 +203,7 @@ func (e outline) breaks() int64 {
 		}
 		deleted += d.Rows
 	}
-	return int64(min(float64(e.growth()), float64(deleted)*float64(e.values/max(e.rows, 1))*parquet.BreakAllowance))
+	return int64(min(float64(e.growth()), float64(deleted)*float64(e.values/max(e.rows, 1))*splice.BreakAllowance))
 }
 
 // widening is what changes of type may add. Only a change of unit can more than double a column.

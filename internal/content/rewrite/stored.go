@@ -10,13 +10,14 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/content/deletes"
 	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/storage"
 )
 
 // signatures are the ways in which a file of each format may begin.
 var signatures = map[scan.Format][]string{
-	scan.Parquet: {parquet.Magic, "PARE"},
+	scan.Parquet: {spec.Magic, "PARE"},
 	scan.Avro:    {"Obj\x01"},
 	scan.ORC:     {"ORC"},
 	scan.Puffin:  {"PFA1"},

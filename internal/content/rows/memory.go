@@ -7,7 +7,7 @@ import (
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/parallel"
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/planning/scan"
 )
 
@@ -33,7 +33,7 @@ func (r *run) admit(ctx context.Context, t *task) (err error) {
 	decoded := max(min(group.Bytes, limit), 0) + min(group.Rows, maxTaskRows)*columns*bytesPerValue
 	cursors := min(columns*bytesPerColumn, 2*decoded)
 	if r.exports && r.exportMemory == 0 {
-		r.exportMemory = parquet.WriterMemory(r.leaves, limit/3)
+		r.exportMemory = writer.Memory(r.leaves, limit/3)
 		r.memory.kept = r.exportMemory
 		if r.OneFile && len(t.file.Groups()) == 1 {
 			r.memory.kept = min(r.exportMemory, 8*decoded)

@@ -9,7 +9,7 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/content/text"
-	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/writer"
 )
 
 // A Format is a form in which rows are written.
@@ -34,11 +34,11 @@ func Write(ctx context.Context, w io.Writer, q Query, format Format) (err error)
 	r := newRun(q, position{})
 	defer r.finish()
 	r.exports = true
-	var file *parquet.Writer
+	var file *writer.Writer
 	err = r.batches(ctx, func(b *batch) error {
 		defer r.spare.Put(b)
 		if file == nil {
-			file = parquet.NewWriter(w, r.Fields)
+			file = writer.New(w, r.Fields)
 			file.Limit(r.exportMemory)
 		}
 		return file.Write(b.vectors)
@@ -47,7 +47,7 @@ func Write(ctx context.Context, w io.Writer, q Query, format Format) (err error)
 		return err
 	}
 	if file == nil {
-		file = parquet.NewWriter(w, r.Fields)
+		file = writer.New(w, r.Fields)
 	}
 	return file.Close()
 }

@@ -3,13 +3,11 @@ package orc
 import (
 	"errors"
 	"slices"
-	"sync"
 
-	"github.com/klauspost/compress/snappy"
-	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/encoding/compress"
 	"icebergfs/internal/encoding/deflate"
 )
 
@@ -26,11 +24,11 @@ func codecOf(compression int64) (codec, error) {
 	case zlib:
 		return deflate.Inflate, nil
 	case snappy:
-		return unsnappy, nil
+		return compress.Unsnappy, nil
 	case lz4:
 		return unlz4, nil
 	case zstd:
-		return unzstd, nil
+		return compress.Unzstd, nil
 	case lzo:
 		return nil, fault.Unsupported("it is compressed with LZO; zlib, zstd, snappy and lz4 can be read")
 	case brotli:
@@ -38,18 +36,6 @@ func codecOf(compression int64) (codec, error) {
 	default:
 		return nil, fault.Unsupported("it has the unknown compression %d", compression)
 	}
-}
-
-func unsnappy(dst, src []byte, limit int) ([]byte, error) {
-	size, err := snappy.DecodedLen(src)
-	if err != nil {
-		return nil, err
-	} else if size > limit {
-		return nil, errLongBlock
-	}
-	dst = slices.Grow(dst, size)
-	_, err = snappy.Decode(dst[len(dst):len(dst)+size], src)
-	return dst[:len(dst)+size], err
 }
 
 func unlz4(dst, src []byte, limit int) ([]byte, error) {
@@ -61,18 +47,4 @@ func unlz4(dst, src []byte, limit int) ([]byte, error) {
 		return nil, err
 	}
 	return dst[:len(dst)+n], nil
-}
-
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxBlockBytes))
-})
-
-func unzstd(dst, src []byte, _ int) ([]byte, error) {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return nil, err
-	}
-	// The decoder's limit counts what dst already holds, so it is given the free part alone.
-	block, err := decoder.DecodeAll(src, dst[len(dst):])
-	return append(dst, block...), err
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"icebergfs/internal/encoding/thrift"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/schema"
 )
 
@@ -21,7 +21,7 @@ const propertyKey, propertyValue = 1, 2
 
 // HasOwnTypes reports whether the footer's properties give a column a type or a role that its Parquet type does not.
 func (f *File) HasOwnTypes() bool {
-	for _, property := range f.footer[fileProperties].Elements() {
+	for _, property := range f.Footer[spec.FileProperties].Elements() {
 		switch string(property.Field(propertyKey).Bytes()) {
 		case "pandas":
 			return true
@@ -32,18 +32,6 @@ func (f *File) HasOwnTypes() bool {
 		}
 	}
 	return false
-}
-
-// LayoutWithoutProperties is Layout with a footer that has no properties, and so is shorter.
-func (f *File) LayoutWithoutProperties(stash Stash) (l Layout, err error) {
-	fields := thrift.Fields{}
-	for id, value := range f.footer {
-		fields[int16(id)] = value
-	}
-	delete(fields, fileProperties)
-	l, footer := f.Layout(), thrift.Struct(fields).Append(nil)
-	l.Footer, err = stash.keep(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), Magic...))
-	return l, err
 }
 
 // The places of fields in the tables of Arrow's Message.fbs and Schema.fbs.

@@ -12,7 +12,9 @@ const instantsInUTC = "/////7AAAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAMAAAACAAIAAAAB
 
 func TestDamagedArrowSchemasAreNotTrusted(t *testing.T) {
 	message, err := base64.StdEncoding.DecodeString(instantsInUTC)
-	check(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	isPlain := func(message []byte) bool { return isPlainArrowSchema(base64.StdEncoding.AppendEncode(nil, message)) }
 	if !isPlain(message) || isPlain(bytes.Replace(message, []byte("UTC"), []byte("CET"), 1)) || isPlain(message[:len(message)/2]) {
 		t.Error("the zone or the end makes no difference")

@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/bloom"
 
 	"icebergfs/internal/encoding/thrift"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/schema"
 )
 
@@ -17,31 +18,31 @@ const (
 	maxBlockReads  = 4 // with more values than this, the whole filter is read at once
 )
 
-// locateBloom returns where a chunk's bloom filter lies, with its header and
+// LocateBloom returns where a chunk's bloom filter lies, with its header and
 // without. Both are empty if there is none of a kind that we know.
-func (f *File) locateBloom(ctx context.Context, c *chunk) (whole, blocks span, err error) {
-	offset := c.metadata.Field(metaBloomOffset).Int()
-	if !f.body().holds(span{offset, 1}) {
-		return span{}, span{}, nil
+func (f *File) LocateBloom(ctx context.Context, c *Chunk) (whole, blocks Span, err error) {
+	offset := c.Metadata.Field(spec.MetaBloomOffset).Int()
+	if !f.Body().Holds(Span{offset, 1}) {
+		return Span{}, Span{}, nil
 	}
-	data, err := f.readMetadata(ctx, span{offset, min(maxBloomHeader, f.body().end()-offset)}, "bloom filter")
+	data, err := f.readMetadata(ctx, Span{offset, min(maxBloomHeader, f.Body().End()-offset)}, "bloom filter")
 	if err != nil {
-		return span{}, span{}, err
+		return Span{}, Span{}, err
 	}
 	header, size, _ := thrift.Parse(data)
-	blocks = span{offset + int64(size), header.Field(bloomSize).Int()}
-	known := header.Field(bloomAlgorithm).Field(1).Exists() && header.Field(bloomHash).Field(1).Exists() && header.Field(bloomCompression).Field(1).Exists()
-	wholeBlocks := blocks.length != 0 && blocks.length%bloom.BlockSize == 0
-	if !known || !wholeBlocks || blocks.length > maxFooterSize || !f.body().holds(blocks) {
-		return span{}, span{}, nil
+	blocks = Span{offset + int64(size), header.Field(spec.BloomSize).Int()}
+	known := header.Field(spec.BloomAlgorithm).Field(1).Exists() && header.Field(spec.BloomHash).Field(1).Exists() && header.Field(spec.BloomCompression).Field(1).Exists()
+	wholeBlocks := blocks.Length != 0 && blocks.Length%bloom.BlockSize == 0
+	if !known || !wholeBlocks || blocks.Length > MaxFooterSize || !f.Body().Holds(blocks) {
+		return Span{}, Span{}, nil
 	}
-	return span{offset, blocks.end() - offset}, blocks, nil
+	return Span{offset, blocks.End() - offset}, blocks, nil
 }
 
 // bloomExcludes reports whether a chunk's bloom filter proves that it holds none of the values.
-func (f *File) bloomExcludes(ctx context.Context, l *leaf, c *chunk, values []schema.Value) (bool, error) {
-	_, blocks, err := f.locateBloom(ctx, c)
-	if blocks.length == 0 {
+func (f *File) bloomExcludes(ctx context.Context, l *Leaf, c *Chunk, values []schema.Value) (bool, error) {
+	_, blocks, err := f.LocateBloom(ctx, c)
+	if blocks.Length == 0 {
 		return false, err
 	}
 	var whole []byte
@@ -56,11 +57,11 @@ func (f *File) bloomExcludes(ctx context.Context, l *leaf, c *chunk, values []sc
 			return false, nil
 		}
 		hash := xxhash.Sum64(plain)
-		offset := int64(hash>>32*uint64(blocks.length/bloom.BlockSize)>>32) * bloom.BlockSize
+		offset := int64(hash>>32*uint64(blocks.Length/bloom.BlockSize)>>32) * bloom.BlockSize
 		var block bloom.Block
 		if whole != nil {
 			copy(block.Bytes(), whole[offset:])
-		} else if err := f.readAt(ctx, block.Bytes(), blocks.offset+offset); err != nil {
+		} else if err := f.readAt(ctx, block.Bytes(), blocks.Offset+offset); err != nil {
 			return false, err
 		}
 		if block.Check(uint32(hash)) {
@@ -72,22 +73,22 @@ func (f *File) bloomExcludes(ctx context.Context, l *leaf, c *chunk, values []sc
 
 // plainValue returns the bytes that a writer hashes for v, if there is only one
 // way to write it. A value too wide for the type is in no page, whatever it becomes.
-func (t *storedType) plainValue(v schema.Value) (plain []byte, ok bool) {
-	switch class := t.iceberg.Kind.Class(); {
-	case t.isConverted() || t.physical == typeBoolean:
+func (t *StoredType) plainValue(v schema.Value) (plain []byte, ok bool) {
+	switch class := t.Iceberg.Kind.Class(); {
+	case t.IsConverted() || t.Physical == spec.TypeBoolean:
 		return nil, false
 	case class == schema.ClassBytes:
 		return v.Bytes, true
-	case class == schema.ClassDecimal && t.physical >= typeByteArray:
+	case class == schema.ClassDecimal && t.Physical >= spec.TypeByteArray:
 		digits := v.Decimal.BigEndian()
-		return digits[max(16-t.width, 0):], t.physical == typeFixed && t.width <= 16
+		return digits[max(16-t.Width, 0):], t.Physical == spec.TypeFixed && t.Width <= 16
 	case class == schema.ClassDecimal:
 		v.Int = int64(v.Decimal.Lo)
-	case t.physical == typeFloat:
+	case t.Physical == spec.TypeFloat:
 		v.Int = int64(math.Float32bits(float32(v.Float)))
-	case t.physical == typeDouble:
+	case t.Physical == spec.TypeDouble:
 		v.Int = int64(math.Float64bits(v.Float))
 	}
-	hasTwoForms := t.iceberg.Kind.Class() == schema.ClassFloat && v.Float == 0
-	return binary.LittleEndian.AppendUint64(nil, uint64(v.Int))[:t.width], !hasTwoForms
+	hasTwoForms := t.Iceberg.Kind.Class() == schema.ClassFloat && v.Float == 0
+	return binary.LittleEndian.AppendUint64(nil, uint64(v.Int))[:t.Width], !hasTwoForms
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"icebergfs/internal/format/column"
+	"icebergfs/internal/format/parquet/packed"
 	"icebergfs/internal/schema"
 )
 
@@ -17,7 +18,7 @@ type cursor struct {
 
 // An assembler builds the vectors of one node from the levels of a leaf under it.
 type assembler struct {
-	node       *node
+	node       *Node
 	reader     *leafReader
 	children   []*assembler
 	unshredder *unshredder
@@ -30,7 +31,7 @@ type assembler struct {
 // unless the projection names some or asks to unshred it.
 func (f *File) Read(group int, field column.Projection, wanted []column.Range) (column.Cursor, error) {
 	c := new(cursor)
-	open := func(l *leaf) (*leafReader, error) {
+	open := func(l *Leaf) (*leafReader, error) {
 		r, err := f.newLeafReader(group, l, wanted)
 		if err == nil {
 			c.readers = append(c.readers, r)
@@ -38,16 +39,16 @@ func (f *File) Read(group int, field column.Projection, wanted []column.Range) (
 		return r, err
 	}
 	var err error
-	if c.root, err = c.newAssembler(f, f.columns[field.Index], field, open); err != nil {
+	if c.root, err = c.newAssembler(f, f.Columns[field.Index], field, open); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *cursor) newAssembler(f *File, n *node, p column.Projection, open func(*leaf) (*leafReader, error)) (a *assembler, err error) {
+func (c *cursor) newAssembler(f *File, n *Node, p column.Projection, open func(*Leaf) (*leafReader, error)) (a *assembler, err error) {
 	a = &assembler{node: n}
-	isVariant, picks := n.field.Type.Kind == schema.Variant, p.Children
+	isVariant, picks := n.Field.Type.Kind == schema.Variant, p.Children
 	if isVariant && p.Unshred && !n.isPlainVariant() {
 		if a.unshredder, err = newUnshredder(n); err != nil {
 			return nil, f.blameVariant(n, err)
@@ -55,14 +56,14 @@ func (c *cursor) newAssembler(f *File, n *node, p column.Projection, open func(*
 		c.variants, picks = append(c.variants, a), nil
 	}
 	if isVariant && len(picks) == 0 {
-		picks = everything(n.children)
+		picks = Everything(n.Children)
 	}
 	if len(picks) == 0 {
-		a.reader, err = open(n.firstLeaf())
+		a.reader, err = open(n.FirstLeaf())
 		return a, err
 	}
 	for _, pick := range picks {
-		child, err := c.newAssembler(f, n.children[pick.Index], pick, open)
+		child, err := c.newAssembler(f, n.Children[pick.Index], pick, open)
 		if err != nil {
 			return nil, err
 		}
@@ -72,11 +73,11 @@ func (c *cursor) newAssembler(f *File, n *node, p column.Projection, open func(*
 	return a, nil
 }
 
-// everything projects the nodes and all that is under them.
-func everything(nodes []*node) []column.Projection {
+// Everything projects the nodes and all that is under them.
+func Everything(nodes []*Node) []column.Projection {
 	picks := make([]column.Projection, len(nodes))
 	for i, n := range nodes {
-		picks[i] = column.Projection{Index: i, Children: everything(n.children)}
+		picks[i] = column.Projection{Index: i, Children: Everything(n.Children)}
 	}
 	return picks
 }
@@ -84,7 +85,7 @@ func everything(nodes []*node) []column.Projection {
 func (c *cursor) Next(ctx context.Context, rows column.Range) (*column.Vector, error) {
 	for _, r := range c.readers {
 		if rows.Start == rows.End {
-			r.batch = run{}
+			r.batch = Run{}
 		} else if err := r.read(ctx, rows); err != nil {
 			return nil, err
 		}
@@ -110,15 +111,15 @@ func (c *cursor) Close() {
 // assemble builds the vector, and reports whether it has as many rows as its parent expects.
 func (a *assembler) assemble(rows int) bool {
 	batch := &a.reader.batch
-	if a.node.leaf != nil && batch.values.Len == batch.entries && a.node.field.Type.Kind != schema.Unknown {
-		a.vector = batch.values
+	if a.node.Leaf != nil && batch.Values.Len == batch.Entries && a.node.Field.Type.Kind != schema.Unknown {
+		a.vector = batch.Values
 		return a.vector.Len == rows
 	}
 	a.vector = column.Vector{Len: rows, Children: a.own.Children}
 	if !a.findNulls(batch) {
 		return false
 	}
-	switch a.node.field.Type.Kind {
+	switch a.node.Field.Type.Kind {
 	case schema.Unknown:
 		for i := range a.own.Nulls {
 			a.own.Nulls[i] = true
@@ -131,7 +132,7 @@ func (a *assembler) assemble(rows int) bool {
 		rows = int(a.vector.Offsets[rows])
 	case schema.Struct, schema.Variant:
 	default:
-		return a.spreadValues(&batch.values)
+		return a.spreadValues(&batch.Values)
 	}
 	for _, child := range a.children {
 		if !child.assemble(rows) {
@@ -141,23 +142,23 @@ func (a *assembler) assemble(rows int) bool {
 	return true
 }
 
-func (a *assembler) findNulls(batch *run) bool {
-	at, nulls := a.node.levels, resize(a.own.Nulls, batch.entries)
+func (a *assembler) findNulls(batch *Run) bool {
+	at, nulls := a.node.Levels, packed.Resize(a.own.Nulls, batch.Entries)
 	var seen uint8
 	switch {
-	case len(batch.definitions) == 0:
+	case len(batch.Definitions) == 0:
 		clear(nulls)
-	case len(batch.repetitions) == 0:
-		for i, level := range batch.definitions {
-			nulls[i] = level < at.defined
-			seen |= bit(level < at.defined)
+	case len(batch.Repetitions) == 0:
+		for i, level := range batch.Definitions {
+			nulls[i] = level < at.Defined
+			seen |= packed.Bit(level < at.Defined)
 		}
 	default:
 		nulls = nulls[:0]
-		for i, level := range batch.definitions {
-			if level >= at.exists && batch.repetitions[i] <= at.repetition {
-				nulls = append(nulls, level < at.defined)
-				seen |= bit(level < at.defined)
+		for i, level := range batch.Definitions {
+			if level >= at.exists && batch.Repetitions[i] <= at.Repetition {
+				nulls = append(nulls, level < at.Defined)
+				seen |= packed.Bit(level < at.Defined)
 			}
 		}
 	}
@@ -167,26 +168,19 @@ func (a *assembler) findNulls(batch *run) bool {
 	return len(nulls) == a.vector.Len
 }
 
-func bit(b bool) uint8 {
-	if b {
-		return 1
-	}
-	return 0
-}
-
-func (a *assembler) findOffsets(batch *run) bool {
-	at, inside := a.node.levels, a.node.inside()
-	offsets, count, open := resize(a.own.Offsets, a.vector.Len+1)[:0], int32(0), false
-	for i, level := range batch.definitions {
-		switch repetition := batch.repetitions[i]; {
-		case repetition <= at.repetition:
+func (a *assembler) findOffsets(batch *Run) bool {
+	at, inside := a.node.Levels, a.node.Inside()
+	offsets, count, open := packed.Resize(a.own.Offsets, a.vector.Len+1)[:0], int32(0), false
+	for i, level := range batch.Definitions {
+		switch repetition := batch.Repetitions[i]; {
+		case repetition <= at.Repetition:
 			if open = level >= inside.exists; level >= at.exists {
 				offsets = append(offsets, count)
 			}
-			count += int32(bit(open))
+			count += int32(packed.Bit(open))
 		case !open || level < inside.exists: // it goes on with a list that is null or empty
 			return false
-		case repetition == inside.repetition:
+		case repetition == inside.Repetition:
 			count++
 		}
 	}
@@ -198,7 +192,7 @@ func (a *assembler) findOffsets(batch *run) bool {
 // spreadValues puts each value at its row.
 func (a *assembler) spreadValues(dense *column.Vector) (ok bool) {
 	v, own := &a.vector, &a.own
-	switch a.node.field.Type.Kind.Class() {
+	switch a.node.Field.Type.Kind.Class() {
 	case schema.ClassInt:
 		v.Ints, ok = spread(&own.Ints, dense.Ints, own.Nulls)
 	case schema.ClassFloat:
@@ -213,7 +207,7 @@ func (a *assembler) spreadValues(dense *column.Vector) (ok bool) {
 }
 
 func spread[T any](buffer *[]T, dense []T, nulls []bool) ([]T, bool) {
-	spaced, next := resize(*buffer, len(nulls))[:len(nulls)], 0
+	spaced, next := packed.Resize(*buffer, len(nulls))[:len(nulls)], 0
 	for i, null := range nulls {
 		var value T
 		if !null {

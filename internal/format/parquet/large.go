@@ -12,6 +12,8 @@ import (
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet/codec"
+	"icebergfs/internal/format/parquet/packed"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/schema"
 )
 
@@ -30,10 +32,10 @@ const largePage = 16 << 20
 // ones count against it. The key names the file. Call it before Read.
 func (f *File) UseCache(cache memo.Cache, key memo.Key) { f.cache, f.key = cache, key }
 
-// pageLimit is the format's own where a budget will judge each page.
-func (f *File) pageLimit() int64 {
+// PageLimit is the format's own where a budget will judge each page.
+func (f *File) PageLimit() int64 {
 	if f.cache == nil {
-		return maxPageSize
+		return MaxPageSize
 	}
 	return math.MaxInt32
 }
@@ -62,22 +64,21 @@ func (s *pageStream) reserve(ctx context.Context, buffer int, size int64) (err e
 	if total += total / 8; m.lease != nil { // buffers are made with room to spare
 		return m.lease.Resize(ctx, total)
 	}
-	m.lease, err = f.cache.Reserve(ctx, fmt.Sprintf("%s: column %q: a page", f.name, s.leaf.name()), total)
+	m.lease, err = f.cache.Reserve(ctx, fmt.Sprintf("%s: column %q: a page", f.Name, s.leaf.Name()), total)
 	return err
 }
 
 // makeRoom prepares for decoding a page that has that encoding. It returns the page's
 // decompressed bytes if they were put in the cache, and nil if they may go in memory.
-func (r *leafReader) makeRoom(ctx context.Context, p *storedPage, buffer int, how encoding) (memo.Blob, error) {
-	f, size, body := r.stream.file, p.header[headerPlainSize].Int(), p.body
-	isCompressed := r.codec != codec.None
-	if v2 := p.header[headerDataV2]; p.header[headerType].Int() == pageDataV2 {
-		levels := min(max(v2.Field(v2RepetitionSize).Int()+v2.Field(v2DefinitionSize).Int(), 0), int64(len(body)))
+func (r *leafReader) makeRoom(ctx context.Context, p *Page, buffer int, how spec.Encoding) (memo.Blob, error) {
+	f, size, body := r.stream.file, p.Header[spec.HeaderPlainSize].Int(), p.body
+	isCompressed := r.codec != codec.None && p.isCompressed()
+	if v2 := p.Header[spec.HeaderDataV2]; p.Kind == spec.PageDataV2 {
+		levels := min(max(v2.Field(spec.V2RepetitionSize).Int()+v2.Field(spec.V2DefinitionSize).Int(), 0), int64(len(body)))
 		size, body = size-levels, body[levels:]
-		isCompressed = isCompressed && (v2.Field(v2IsCompressed).Bool() || !v2.Field(v2IsCompressed).Exists())
 	}
-	isText := r.leaf.physical == typeByteArray && r.leaf.iceberg.Kind.Class() == schema.ClassBytes && how == encodingPlain
-	if how == encodingDeltaBytes { // its values are copied, with their prefixes
+	isText := r.leaf.Physical == spec.TypeByteArray && r.leaf.Iceberg.Kind.Class() == schema.ClassBytes && how == spec.EncodingPlain
+	if how == spec.EncodingDeltaBytes { // its values are copied, with their prefixes
 		return nil, r.stream.reserve(ctx, buffer, 2*size)
 	}
 	switch {
@@ -88,19 +89,19 @@ func (r *leafReader) makeRoom(ctx context.Context, p *storedPage, buffer int, ho
 	}
 	r.stream.buffer = nil // the work may outlive this call, so the body is never overwritten
 	method, l := r.codec, r.leaf
-	key := memo.KeyOf("page", f.key, f.source.Size(), r.stream.unread.offset-int64(len(r.stream.window)))
+	key := memo.KeyOf("page", f.key, f.Source.Size(), p.Offset)
 	return f.cache.Build(ctx, key, func(ctx context.Context, w io.Writer) error {
 		plain, err := method.NewReader(body, size)
 		if err != nil {
-			return f.blame(l, err)
+			return f.Blame(l, err)
 		}
 		defer plain.Close()
-		for piece := make([]byte, readSize); ctx.Err() == nil; {
+		for piece := make([]byte, ReadSize); ctx.Err() == nil; {
 			n, readErr := plain.Read(piece)
 			if _, err := w.Write(piece[:n]); err != nil || readErr == io.EOF {
 				return err
 			} else if readErr != nil {
-				return f.blame(l, readErr)
+				return f.Blame(l, readErr)
 			}
 		}
 		return ctx.Err()
@@ -108,18 +109,18 @@ func (r *leafReader) makeRoom(ctx context.Context, p *storedPage, buffer int, ho
 }
 
 // locate sets the spans of plain strings that lie in a blob from an offset on. There is no Data.
-func (d *valueDecoder) locate(blob memo.Blob, offset int64, count int) error {
+func (d *ValueDecoder) locate(blob memo.Blob, offset int64, count int) error {
 	d.reset(count)
-	d.Spans, d.Data = resize(d.Spans, count), nil
+	d.Spans, d.Data = packed.Resize(d.Spans, count), nil
 	in := bufio.NewReaderSize(io.NewSectionReader(blob, offset, blob.Size()-offset), 64<<10)
 	var length [4]byte
 	for i := range d.Spans {
 		if _, err := io.ReadFull(in, length[:]); err != nil {
-			return errShortPage
+			return ErrShortPage
 		}
 		size := int64(binary.LittleEndian.Uint32(length[:]))
 		if offset += 4 + size; offset > blob.Size() {
-			return errShortPage
+			return ErrShortPage
 		}
 		d.Spans[i] = column.Span{Start: uint32(offset - size), End: uint32(offset)}
 		if _, err := in.Discard(int(size)); err != nil {

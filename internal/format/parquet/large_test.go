@@ -1,4 +1,4 @@
-package parquet
+package parquet_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"icebergfs/cache"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/format/column"
+	"icebergfs/internal/testing/pqtest"
 )
 
 func TestPagesLargerThanTheBudget(t *testing.T) {
@@ -43,9 +44,9 @@ func TestPagesLargerThanTheBudget(t *testing.T) {
 		c, err := cache.New(cache.Options{MaxMemory: maxMemory, Dir: t.TempDir()})
 		check(t, err)
 		defer c.Close()
-		f, budget := open(t, file.Bytes()), memo.Unseal(c)
+		f, budget := pqtest.Open(t, file.Bytes()), memo.Unseal(c)
 		f.UseCache(budget, memo.KeyOf("file"))
-		v, err := readColumn(t.Context(), f, 0, 100)
+		v, err := pqtest.ReadColumn(t.Context(), f, 0, 100)
 		if all := budget.TryReserve(budget.Limit() * 3 / 4); all == nil {
 			t.Error("a page's memory was not given back")
 		}
@@ -60,7 +61,7 @@ func TestPagesLargerThanTheBudget(t *testing.T) {
 		check(t, err)
 		for i, row := range plain {
 			if v.IsNull(i) != (row.Text == nil) || row.Text != nil && string(v.Bytes(i)) != *row.Text {
-				t.Fatalf("%s: row %d is %.20s", name, i, show(v, i))
+				t.Fatalf("%s: row %d is %.20s", name, i, pqtest.Show(v, i))
 			}
 		}
 	}

@@ -9,11 +9,13 @@ import (
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/format/column"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/schema"
 )
 
+// The errors of runs.
 var (
-	errFewRows    = errors.New("it holds fewer rows than its row group states")
+	ErrFewRows    = errors.New("it holds fewer rows than its row group states")
 	errLargeBatch = fmt.Errorf("a run of rows is above the limit of %d bytes", maxBatchSize)
 )
 
@@ -28,8 +30,8 @@ type leafReader struct {
 	row          int64 // the number of rows begun before the next entry
 	entry, value int   // the next of each in the page
 
-	batch    run // a view of the page, or of joined
-	joined   run
+	batch    Run // a view of the page, or of joined
+	joined   Run
 	joinings joining
 	fetched  column.Vector // from a spilled page
 }
@@ -38,34 +40,34 @@ type leafReader struct {
 // or each reader would come to hold a dictionary's worth of every kind.
 var leafReaders [schema.Struct]sync.Pool
 
-func (f *File) newLeafReader(group int, l *leaf, wanted []column.Range) (*leafReader, error) {
-	c := &f.chunks[group][l.index]
-	if err := errors.Join(l.refusal, c.codec.Check()); err != nil {
-		return nil, f.blame(l, err)
+func (f *File) newLeafReader(group int, l *Leaf, wanted []column.Range) (*leafReader, error) {
+	c := &f.Chunks[group][l.Index]
+	if err := errors.Join(l.Refusal, c.Codec.Check()); err != nil {
+		return nil, f.Blame(l, err)
 	}
-	r, reused := leafReaders[l.iceberg.Kind].Get().(*leafReader)
+	r, reused := leafReaders[l.Iceberg.Kind].Get().(*leafReader)
 	if !reused {
 		r = new(leafReader)
 	}
-	r.leaf, r.codec, r.hasDictionary, r.page.entries = l, c.codec, false, 0
+	r.leaf, r.codec, r.hasDictionary, r.page.Entries = l, c.Codec, false, 0
 	r.stream = pageStream{file: f, leaf: l, buffer: r.stream.buffer}
 	r.group, r.wanted, r.started, r.row, r.entry, r.value = group, wanted, false, 0, 0, 0
 	return r, nil
 }
 
 func (r *leafReader) release() {
-	closeBlob(&r.spilled)
-	closeBlob(&r.spilledDictionary)
+	closeBlob(&r.open.spilled)
+	closeBlob(&r.openDictionary.spilled)
 	if lease := r.stream.memory.lease; lease != nil {
 		*r = leafReader{} // its buffers are too large to keep
 		lease.Release()
 		return
 	}
 	r.stream.file, r.wanted = nil, nil
-	leafReaders[r.leaf.iceberg.Kind].Put(r)
+	leafReaders[r.leaf.Iceberg.Kind].Put(r)
 }
 
-func (r *leafReader) fail(err error) error { return r.stream.file.blame(r.leaf, err) }
+func (r *leafReader) fail(err error) error { return r.stream.file.Blame(r.leaf, err) }
 
 // read sets batch to the entries of those rows, of which there is at least one.
 func (r *leafReader) read(ctx context.Context, rows column.Range) error {
@@ -94,11 +96,11 @@ func (r *leafReader) read(ctx context.Context, rows column.Range) error {
 }
 
 // take is advance for entries whose values are wanted.
-func (r *leafReader) take(row int64) (run, error) {
+func (r *leafReader) take(row int64) (Run, error) {
 	part := r.advance(row)
 	if blob := r.spill(); blob != nil {
-		if err := r.fetch(&part.values, blob); err != nil {
-			return run{}, r.fail(err)
+		if err := r.fetch(&part.Values, blob); err != nil {
+			return Run{}, r.fail(err)
 		}
 	}
 	return part, nil
@@ -107,15 +109,15 @@ func (r *leafReader) take(row int64) (run, error) {
 // spill returns the blob that the page's values lie in, or nil if they are in memory.
 func (r *leafReader) spill() memo.Blob {
 	if r.fromDictionary {
-		return r.spilledDictionary
+		return r.openDictionary.spilled
 	}
-	return r.spilled
+	return r.open.spilled
 }
 
 // reached reports whether the next entry, if any, begins that row. A list may
 // go on in the next page, though not in the next extent.
 func (r *leafReader) reached(row int64) bool {
-	return r.row == row && (r.leaf.repetition == 0 || r.entry < r.page.entries || r.stream.extentDone())
+	return r.row == row && (r.leaf.Repetition == 0 || r.entry < r.page.Entries || r.stream.extentDone())
 }
 
 // seek moves to a page that holds the first entry of a row, and to that entry.
@@ -126,7 +128,7 @@ func (r *leafReader) seek(ctx context.Context, row int64) (err error) {
 		}
 		r.started = true
 	}
-	for r.advance(row); r.entry == r.page.entries; r.advance(row) {
+	for r.advance(row); r.entry == r.page.Entries; r.advance(row) {
 		if err := r.nextPage(ctx, row); err != nil {
 			return err
 		}
@@ -138,28 +140,28 @@ func (r *leafReader) seek(ctx context.Context, row int64) (err error) {
 }
 
 // advance passes the entries of the page that lie before a row, and returns them.
-func (r *leafReader) advance(row int64) run {
+func (r *leafReader) advance(row int64) Run {
 	page, start, end := &r.page, r.entry, r.entry
-	if r.leaf.repetition == 0 {
-		end += int(min(max(row-r.row, 0), int64(page.entries-start)))
+	if r.leaf.Repetition == 0 {
+		end += int(min(max(row-r.row, 0), int64(page.Entries-start)))
 		r.row += int64(end - start)
 	} else {
-		for ; end < page.entries && (page.repetitions[end] != 0 || r.row < row); end++ {
-			if page.repetitions[end] == 0 {
+		for ; end < page.Entries && (page.Repetitions[end] != 0 || r.row < row); end++ {
+			if page.Repetitions[end] == 0 {
 				r.row++
 			}
 		}
 	}
 	if start == end {
-		return run{}
+		return Run{}
 	}
-	part := run{entries: end - start, repetitions: cut(page.repetitions, start, end), definitions: cut(page.definitions, start, end)}
-	count := part.entries
-	if page.values.Len < page.entries {
-		count = bytes.Count(part.definitions, []byte{r.leaf.defined})
+	part := Run{Entries: end - start, Repetitions: cut(page.Repetitions, start, end), Definitions: cut(page.Definitions, start, end)}
+	count := part.Entries
+	if page.Values.Len < page.Entries {
+		count = bytes.Count(part.Definitions, []byte{r.leaf.Defined})
 	}
-	from, to, v := r.value, r.value+count, &page.values
-	part.values = column.Vector{
+	from, to, v := r.value, r.value+count, &page.Values
+	part.Values = column.Vector{
 		Len: count, Data: v.Data, Spans: cut(v.Spans, from, to),
 		Ints: cut(v.Ints, from, to), Floats: cut(v.Floats, from, to), Decimals: cut(v.Decimals, from, to),
 	}
@@ -177,12 +179,12 @@ func cut[T any](s []T, start, end int) []T {
 
 // nextPage decodes the next data page, passing over those known to lie before a row.
 func (r *leafReader) nextPage(ctx context.Context, row int64) error {
-	var stored storedPage
+	var stored Page
 	for {
 		if r.stream.extentDone() {
 			firstRow, ok := r.stream.nextExtent()
 			if !ok || firstRow < r.row || firstRow > row {
-				return r.fail(errFewRows)
+				return r.fail(ErrFewRows)
 			}
 			r.row = firstRow
 			continue
@@ -196,46 +198,37 @@ func (r *leafReader) nextPage(ctx context.Context, row int64) error {
 	}
 }
 
-func (r *leafReader) consume(ctx context.Context, stored *storedPage, row int64) (decoded bool, err error) {
-	header, encodingField := stored.header[headerData], int16(dataEncoding)
-	switch stored.header[headerType].IntOr(-1) {
-	case pageData:
-	case pageDataV2:
-		header, encodingField = stored.header[headerDataV2], v2Encoding
-	case pageDictionary:
+func (r *leafReader) consume(ctx context.Context, stored *Page, row int64) (decoded bool, err error) {
+	if stored.Kind == spec.PageDictionary {
 		return false, r.consumeDictionary(ctx, stored)
-	default: // the format lets a reader skip other kinds
+	} else if !stored.IsData() { // the format lets a reader skip other kinds
 		return false, nil
 	}
-	entries, err := entryCount(header)
-	if err != nil {
-		return false, r.fail(err)
-	}
-	if r.leaf.repetition == 0 {
-		if r.row+int64(entries) > r.stream.file.groups[r.group].Rows {
+	if r.leaf.Repetition == 0 {
+		if r.row+int64(stored.Entries) > r.stream.file.groups[r.group].Rows {
 			return false, r.fail(errors.New("it holds more rows than its row group states"))
 		}
-		if r.row+int64(entries) <= row {
-			r.row += int64(entries)
+		if r.row+int64(stored.Entries) <= row {
+			r.row += int64(stored.Entries)
 			return false, nil
 		}
 	}
 	r.stream.file.pagesRead.Add(1)
-	r.entry, r.value, r.page.entries = 0, 0, 0
-	closeBlob(&r.spilled)
-	if r.spilled, err = r.makeRoom(ctx, stored, dataBuffer, encoding(header.Field(encodingField).IntOr(-1))); err != nil {
+	r.entry, r.value, r.page.Entries = 0, 0, 0
+	closeBlob(&r.open.spilled)
+	r.open.spilled, err = r.makeRoom(ctx, stored, dataBuffer, stored.Encoding)
+	if err != nil {
 		return false, err
 	}
-	if err = r.decodeData(stored, entries); err != nil {
-		r.page.entries = 0
+	if err := r.decodeData(stored); err != nil {
 		return false, r.fail(err)
 	}
 	return true, nil
 }
 
-func (r *leafReader) consumeDictionary(ctx context.Context, stored *storedPage) (err error) {
-	closeBlob(&r.spilledDictionary)
-	if r.spilledDictionary, err = r.makeRoom(ctx, stored, dictionaryBuffer, encodingPlain); err != nil {
+func (r *leafReader) consumeDictionary(ctx context.Context, stored *Page) (err error) {
+	closeBlob(&r.openDictionary.spilled)
+	if r.openDictionary.spilled, err = r.makeRoom(ctx, stored, dictionaryBuffer, spec.EncodingPlain); err != nil {
 		return err
 	}
 	if err := r.decodeDictionary(stored); err != nil {
@@ -251,23 +244,23 @@ type joining struct {
 	copied bool
 }
 
-func (j *joining) start(whole *run) {
-	v := &whole.values
-	*whole = run{
-		repetitions: whole.repetitions[:0], definitions: whole.definitions[:0],
-		values: column.Vector{Ints: v.Ints[:0], Floats: v.Floats[:0], Decimals: v.Decimals[:0], Spans: v.Spans[:0]},
+func (j *joining) start(whole *Run) {
+	v := &whole.Values
+	*whole = Run{
+		Repetitions: whole.Repetitions[:0], Definitions: whole.Definitions[:0],
+		Values: column.Vector{Ints: v.Ints[:0], Floats: v.Floats[:0], Decimals: v.Decimals[:0], Spans: v.Spans[:0]},
 	}
 	j.data, j.copied = j.data[:0], false
 }
 
 // add takes a part whose bytes are fetched if they last only until the next part.
-func (j *joining) add(whole, part *run, fromDictionary, fetched bool) error {
-	if whole.entries += part.entries; whole.entries > maxBatchItems {
+func (j *joining) add(whole, part *Run, fromDictionary, fetched bool) error {
+	if whole.Entries += part.Entries; whole.Entries > maxBatchItems {
 		return fmt.Errorf("a run of rows is above the limit of %d values", maxBatchItems)
 	}
-	whole.repetitions = append(whole.repetitions, part.repetitions...)
-	whole.definitions = append(whole.definitions, part.definitions...)
-	to, from := &whole.values, &part.values
+	whole.Repetitions = append(whole.Repetitions, part.Repetitions...)
+	whole.Definitions = append(whole.Definitions, part.Definitions...)
+	to, from := &whole.Values, &part.Values
 	to.Len += from.Len
 	to.Ints = append(to.Ints, from.Ints...)
 	to.Floats = append(to.Floats, from.Floats...)
@@ -309,6 +302,22 @@ func (j *joining) copyBytes(spans []column.Span, data []byte, inOrder bool) erro
 	}
 	if len(j.data) > maxBatchSize {
 		return errLargeBatch
+	}
+	return nil
+}
+
+// EachRun calls visit with the entries that a stored leaf has for those rows.
+func (f *File) EachRun(ctx context.Context, group int, l *Leaf, rows []column.Range, visit func(*Run)) error {
+	r, err := f.newLeafReader(group, l, column.Cover(rows))
+	if err != nil {
+		return err
+	}
+	defer r.release()
+	for batch := range column.Batches(rows, f.groups[group].BatchRows()) {
+		if err := r.read(ctx, batch); err != nil {
+			return err
+		}
+		visit(&r.batch)
 	}
 	return nil
 }

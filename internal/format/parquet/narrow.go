@@ -7,6 +7,7 @@ import (
 
 	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/column"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/schema"
 )
@@ -14,18 +15,18 @@ import (
 // Narrow implements column.File.
 func (f *File) Narrow(ctx context.Context, group int, path column.Path, test *predicate.Expr) (predicate.Verdict, []column.Range, error) {
 	all := []column.Range{{End: f.groups[group].Rows}}
-	n := f.columns[path[0]]
+	n := f.Columns[path[0]]
 	for _, index := range path[1:] {
-		n = n.children[index]
+		n = n.Children[index]
 	}
-	l := n.leaf
+	l := n.Leaf
 	switch {
 	case all[0].End == 0:
 		return predicate.NoRows, nil, nil
-	case l == nil || l.repetition > 0 || !l.comparesAs(test.Column.Type.Kind):
+	case l == nil || l.Repetition > 0 || !l.comparesAs(test.Column.Type.Kind):
 		return predicate.SomeRows, all, nil
 	}
-	c := &f.chunks[group][l.index]
+	c := &f.Chunks[group][l.Index]
 	bounds := f.chunkBounds(l, c)
 	switch test.Judge(&bounds) {
 	case predicate.NoRows:
@@ -47,38 +48,38 @@ func (f *File) Narrow(ctx context.Context, group int, path column.Path, test *pr
 	return verdict, rows, err
 }
 
-func (t *storedType) comparesAs(kind schema.Kind) bool {
-	return t.refusal == nil && t.iceberg.Kind.Class() == kind.Class()
+func (t *StoredType) comparesAs(kind schema.Kind) bool {
+	return t.Refusal == nil && t.Iceberg.Kind.Class() == kind.Class()
 }
 
-func (f *File) chunkBounds(l *leaf, c *chunk) (bounds predicate.Bounds) {
-	var stats [statsNaNs + 1]thrift.Value
-	c.metadata.Field(metaStatistics).Unpack(stats[:])
-	lower, upper := stats[statsMin], stats[statsMax]
+func (f *File) chunkBounds(l *Leaf, c *Chunk) (bounds predicate.Bounds) {
+	var stats [spec.StatsNaNs + 1]thrift.Value
+	c.Metadata.Field(spec.MetaStatistics).Unpack(stats[:])
+	lower, upper := stats[spec.StatsMin], stats[spec.StatsMax]
 	counts := predicate.Counts{
-		Rows: c.values, Values: c.values, Nulls: stats[statsNulls].IntOr(-1), NaNs: stats[statsNaNs].IntOr(-1),
-		HasBounds: len(upper.Bytes()) > 0 || len(stats[statsLegacyMax].Bytes()) > 0,
+		Rows: c.Values, Values: c.Values, Nulls: stats[spec.StatsNulls].IntOr(-1), NaNs: stats[spec.StatsNaNs].IntOr(-1),
+		HasBounds: len(upper.Bytes()) > 0 || len(stats[spec.StatsLegacyMax].Bytes()) > 0,
 	}
 	if !l.setCounts(&bounds, counts) {
 		return bounds
 	}
-	var decoder valueDecoder
+	var decoder ValueDecoder
 	switch {
-	case f.trustsBounds(l) && lower.Exists() && upper.Exists():
+	case f.TrustsBounds(l) && lower.Exists() && upper.Exists():
 		decoder.setBounds(&bounds, l, lower.Bytes(), upper.Bytes())
-		if exact := stats[statsMaxIsExact]; exact.Exists() && !exact.Bool() && bytes.Equal(lower.Bytes(), upper.Bytes()) {
-			bounds.AllowForCut(&l.iceberg)
+		if exact := stats[spec.StatsMaxIsExact]; exact.Exists() && !exact.Bool() && bytes.Equal(lower.Bytes(), upper.Bytes()) {
+			bounds.AllowForCut(&l.Iceberg)
 		}
-	case l.isSignedNumber() && stats[statsLegacyMin].Exists() && stats[statsLegacyMax].Exists():
-		decoder.setBounds(&bounds, l, stats[statsLegacyMin].Bytes(), stats[statsLegacyMax].Bytes())
+	case l.isSignedNumber() && stats[spec.StatsLegacyMin].Exists() && stats[spec.StatsLegacyMax].Exists():
+		decoder.setBounds(&bounds, l, stats[spec.StatsLegacyMin].Bytes(), stats[spec.StatsLegacyMax].Bytes())
 	}
 	return bounds
 }
 
 // setCounts adds what the file's schema says: a required leaf holds no null, whatever was counted.
-func (l *leaf) setCounts(b *predicate.Bounds, counts predicate.Counts) (believed bool) {
-	stored := &predicate.Column{Field: schema.Field{Type: l.iceberg}}
-	if l.defined > 0 {
+func (l *Leaf) setCounts(b *predicate.Bounds, counts predicate.Counts) (believed bool) {
+	stored := &predicate.Column{Field: schema.Field{Type: l.Iceberg}}
+	if l.Defined > 0 {
 		return b.SetCounts(counts, stored)
 	}
 	believed = counts.Nulls <= 0 && b.SetCounts(counts, stored)
@@ -87,37 +88,37 @@ func (l *leaf) setCounts(b *predicate.Bounds, counts predicate.Counts) (believed
 }
 
 // isSignedNumber reports whether the order of the old min and max fields is right for the type.
-func (t *storedType) isSignedNumber() bool {
-	return t.physical < typeByteArray && t.physical != typeInt96 && !t.unsigned
+func (t *StoredType) isSignedNumber() bool {
+	return t.Physical < spec.TypeByteArray && t.Physical != spec.TypeInt96 && !t.Unsigned
 }
 
-// trustsBounds reports whether min_value, max_value and the column index follow the order of a leaf's values.
-func (f *File) trustsBounds(l *leaf) bool {
-	switch kind := l.iceberg.Kind; {
-	case l.physical == typeInt96 || kind == schema.Geometry || kind == schema.Geography:
+// TrustsBounds reports whether min_value, max_value and the column index follow the order of a leaf's values.
+func (f *File) TrustsBounds(l *Leaf) bool {
+	switch kind := l.Iceberg.Kind; {
+	case l.Physical == spec.TypeInt96 || kind == schema.Geometry || kind == schema.Geography:
 		return false
-	case kind == schema.Decimal && l.physical >= typeByteArray: // Arrow compared them wrongly until 4.0 (PARQUET-1655)
-		return l.typeOrdered && !bytes.HasPrefix(f.footer[fileCreatedBy].Bytes(), []byte("parquet-cpp version"))
+	case kind == schema.Decimal && l.Physical >= spec.TypeByteArray: // Arrow compared them wrongly until 4.0 (PARQUET-1655)
+		return l.TypeOrdered && !bytes.HasPrefix(f.Footer[spec.FileCreatedBy].Bytes(), []byte("parquet-cpp version"))
 	}
-	return l.typeOrdered || l.isSignedNumber()
+	return l.TypeOrdered || l.isSignedNumber()
 }
 
-func (d *valueDecoder) setBounds(b *predicate.Bounds, l *leaf, lower, upper []byte) {
-	b.Lower, b.HasLower = d.bound(&l.storedType, lower)
-	b.Upper, b.HasUpper = d.bound(&l.storedType, upper)
+func (d *ValueDecoder) setBounds(b *predicate.Bounds, l *Leaf, lower, upper []byte) {
+	b.Lower, b.HasLower = d.bound(&l.StoredType, lower)
+	b.Upper, b.HasUpper = d.bound(&l.StoredType, upper)
 	if b.HasLower != b.HasUpper { // one that cannot be read casts doubt on the other
 		b.HasLower, b.HasUpper = false, false
 	}
-	b.Restrict(&l.iceberg)
+	b.Restrict(&l.Iceberg)
 }
 
 // bound decodes a minimum or a maximum by the file's type.
-func (d *valueDecoder) bound(t *storedType, plain []byte) (v schema.Value, ok bool) {
-	class := t.iceberg.Kind.Class()
+func (d *ValueDecoder) bound(t *StoredType, plain []byte) (v schema.Value, ok bool) {
+	class := t.Iceberg.Kind.Class()
 	switch {
-	case class == schema.ClassBytes || t.physical == typeByteArray:
-		return v, t.iceberg.Kind.Decode(plain, &v)
-	case len(plain) != max(t.width, 1) || d.decode(t, encodingPlain, plain, 1) != nil:
+	case class == schema.ClassBytes || t.Physical == spec.TypeByteArray:
+		return v, t.Iceberg.Kind.Decode(plain, &v)
+	case len(plain) != max(t.Width, 1) || d.Decode(t, spec.EncodingPlain, plain, 1) != nil:
 		return v, false
 	case class == schema.ClassInt:
 		v.Int = d.Ints[0]
@@ -130,28 +131,28 @@ func (d *valueDecoder) bound(t *storedType, plain []byte) (v schema.Value, ok bo
 }
 
 // narrowByPages judges each page by the column index. Without one it returns SomeRows and no rows.
-func (f *File) narrowByPages(ctx context.Context, group int, l *leaf, test *predicate.Expr) (predicate.Verdict, []column.Range, error) {
-	index, err := f.readIndex(ctx, f.chunks[group][l.index].columnIndex)
-	count := index.Field(indexNullPages).Len()
-	if err != nil || count < 2 || !f.trustsBounds(l) {
+func (f *File) narrowByPages(ctx context.Context, group int, l *Leaf, test *predicate.Expr) (predicate.Verdict, []column.Range, error) {
+	index, err := f.readIndex(ctx, f.Chunks[group][l.Index].ColumnIndex)
+	count := index.Field(spec.IndexNullPages).Len()
+	if err != nil || count < 2 || !f.TrustsBounds(l) {
 		return predicate.SomeRows, nil, err
 	}
-	pages, err := f.pageLocations(ctx, group, l)
+	pages, err := f.PageLocations(ctx, group, l)
 	if len(pages) != count {
 		return predicate.SomeRows, nil, err
 	}
-	nullPages, nullCounts := elementsOf(index.Field(indexNullPages), count), elementsOf(index.Field(indexNullCounts), count)
-	mins, maxes := elementsOf(index.Field(indexMins), count), elementsOf(index.Field(indexMaxes), count)
-	if !addUp(nullCounts, f.chunks[group][l.index].metadata.Field(metaStatistics).Field(statsNulls)) {
+	nullPages, nullCounts := elementsOf(index.Field(spec.IndexNullPages), count), elementsOf(index.Field(spec.IndexNullCounts), count)
+	mins, maxes := elementsOf(index.Field(spec.IndexMins), count), elementsOf(index.Field(spec.IndexMaxes), count)
+	if !addUp(nullCounts, f.Chunks[group][l.Index].Metadata.Field(spec.MetaStatistics).Field(spec.StatsNulls)) {
 		return predicate.SomeRows, nil, nil
 	}
-	var decoder valueDecoder
+	var decoder ValueDecoder
 	var kept []column.Range
 	verdict := predicate.AllRows
 	for i, page := range pages {
-		rows := column.Range{Start: page.firstRow, End: f.groups[group].Rows}
+		rows := column.Range{Start: page.FirstRow, End: f.groups[group].Rows}
 		if i+1 < count {
-			rows.End = pages[i+1].firstRow
+			rows.End = pages[i+1].FirstRow
 		}
 		// Writers with statistics turned off have marked every page as null, so the count must agree.
 		var bounds predicate.Bounds

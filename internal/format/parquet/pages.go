@@ -4,63 +4,58 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 
 	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet/packed"
+	"icebergfs/internal/format/parquet/spec"
 )
 
+// The sizes of reads.
 const (
-	readSize    = 1 << 20  // of a request, where that much is wanted
+	ReadSize    = 1 << 20  // of a request, where that much is wanted
 	coalesceGap = 32 << 10 // unwanted bytes that cost less than another request
 )
 
-// An extent is a run of whole pages, and the row at which it starts.
-type extent struct {
-	span
-	firstRow int64
+// An Extent is a run of whole pages, and the row at which it starts.
+type Extent struct {
+	Span
+	FirstRow int64
 }
 
 // A pageStream yields the stored pages of some extents of one chunk.
 type pageStream struct {
 	file    *File
-	leaf    *leaf
-	extents []extent // those not begun
-	unread  span     // of the present extent
+	leaf    *Leaf
+	extents []Extent // those not begun
+	unread  Span     // of the present extent
 	window  []byte   // read and not yet yielded
 	buffer  []byte
 	memory  pageMemory
 }
 
-// A storedPage is valid until the stream's next.
-type storedPage struct {
-	header [headerDataV2 + 1]thrift.Value
-	body   []byte
-}
-
 // wantedExtents returns the parts of a chunk that hold its dictionary and the wanted rows.
-func (f *File) wantedExtents(ctx context.Context, group int, l *leaf, wanted []column.Range) ([]extent, error) {
-	c, rows := &f.chunks[group][l.index], f.groups[group].Rows
-	whole := []extent{{span: c.span}}
-	if len(wanted) == 0 || wanted[0] == (column.Range{End: rows}) || c.length <= coalesceGap {
+func (f *File) wantedExtents(ctx context.Context, group int, l *Leaf, wanted []column.Range) ([]Extent, error) {
+	c, rows := &f.Chunks[group][l.Index], f.groups[group].Rows
+	whole := []Extent{{Span: c.Span}}
+	if len(wanted) == 0 || wanted[0] == (column.Range{End: rows}) || c.Length <= coalesceGap {
 		return whole, nil
 	}
-	pages, err := f.pageLocations(ctx, group, l)
+	pages, err := f.PageLocations(ctx, group, l)
 	if pages == nil {
 		return whole, err
 	}
-	extents := []extent{{span: span{c.offset, pages[0].offset - c.offset}}}
+	extents := []Extent{{Span: Span{c.Offset, pages[0].Offset - c.Offset}}}
 	for i, page := range pages {
-		for len(wanted) > 0 && wanted[0].End <= page.firstRow {
+		for len(wanted) > 0 && wanted[0].End <= page.FirstRow {
 			wanted = wanted[1:]
 		}
-		if len(wanted) == 0 || i+1 < len(pages) && pages[i+1].firstRow <= wanted[0].Start {
+		if len(wanted) == 0 || i+1 < len(pages) && pages[i+1].FirstRow <= wanted[0].Start {
 			continue
 		}
-		if last := &extents[len(extents)-1]; page.offset-last.end() <= coalesceGap {
-			last.length = page.end() - last.offset
+		if last := &extents[len(extents)-1]; page.Offset-last.End() <= coalesceGap {
+			last.Length = page.End() - last.Offset
 		} else {
 			extents = append(extents, page)
 		}
@@ -68,34 +63,34 @@ func (f *File) wantedExtents(ctx context.Context, group int, l *leaf, wanted []c
 	return extents, nil
 }
 
-// pageLocations reads a chunk's offset index. It returns nil if there is none that makes sense.
-func (f *File) pageLocations(ctx context.Context, group int, l *leaf) ([]extent, error) {
-	c := &f.chunks[group][l.index]
+// PageLocations reads a chunk's offset index. It returns nil if there is none that makes sense.
+func (f *File) PageLocations(ctx context.Context, group int, l *Leaf) ([]Extent, error) {
+	c := &f.Chunks[group][l.Index]
 	index, err := f.readIndex(ctx, c.offsetIndex)
 	if err != nil {
 		return nil, err
 	}
-	var pages []extent
-	last := extent{span{c.offset, 0}, -1}
-	for i, location := range index.Field(offsetIndexPages).Elements() {
-		var fields [locationFirstRow + 1]thrift.Value
+	var pages []Extent
+	last := Extent{Span{c.Offset, 0}, -1}
+	for i, location := range index.Field(spec.OffsetIndexPages).Elements() {
+		var fields [spec.LocationFirstRow + 1]thrift.Value
 		location.Unpack(fields[:])
-		page := extent{span{fields[locationOffset].Int(), fields[locationSize].Int()}, fields[locationFirstRow].Int()}
-		follows := i == 0 && page.firstRow == 0 || i > 0 && page.offset == last.end() && page.firstRow > last.firstRow
-		if !follows || !c.holds(page.span) || page.length == 0 || page.firstRow >= f.groups[group].Rows {
+		page := Extent{Span{fields[spec.LocationOffset].Int(), fields[spec.LocationSize].Int()}, fields[spec.LocationFirstRow].Int()}
+		follows := i == 0 && page.FirstRow == 0 || i > 0 && page.Offset == last.End() && page.FirstRow > last.FirstRow
+		if !follows || !c.Holds(page.Span) || page.Length == 0 || page.FirstRow >= f.groups[group].Rows {
 			return nil, nil
 		}
 		pages, last = append(pages, page), page
 	}
-	if last.end() != c.end() {
+	if last.End() != c.End() {
 		return nil, nil
 	}
 	return pages, nil
 }
 
 // readIndex returns an absent value for an index that is missing or malformed, since the pages can do without.
-func (f *File) readIndex(ctx context.Context, at span) (thrift.Value, error) {
-	if at.length == 0 || !f.body().holds(at) {
+func (f *File) readIndex(ctx context.Context, at Span) (thrift.Value, error) {
+	if at.Length == 0 || !f.Body().Holds(at) {
 		return thrift.Value{}, nil
 	}
 	data, err := f.readMetadata(ctx, at, "page index")
@@ -104,7 +99,7 @@ func (f *File) readIndex(ctx context.Context, at span) (thrift.Value, error) {
 }
 
 // extentDone reports whether the present extent has no more pages.
-func (s *pageStream) extentDone() bool { return len(s.window) == 0 && s.unread.length == 0 }
+func (s *pageStream) extentDone() bool { return len(s.window) == 0 && s.unread.Length == 0 }
 
 // nextExtent moves on to the next extent, and returns its first row.
 func (s *pageStream) nextExtent() (firstRow int64, ok bool) {
@@ -112,29 +107,28 @@ func (s *pageStream) nextExtent() (firstRow int64, ok bool) {
 		return 0, false
 	}
 	next := s.extents[0]
-	s.extents, s.unread, s.window = s.extents[1:], next.span, nil
-	return next.firstRow, true
+	s.extents, s.unread, s.window = s.extents[1:], next.Span, nil
+	return next.FirstRow, true
 }
 
-// next returns the next page of the present extent.
-func (s *pageStream) next(ctx context.Context, page *storedPage) error {
+// next returns the next page of the present extent, which is valid until the one after.
+func (s *pageStream) next(ctx context.Context, page *Page) error {
 	for {
 		header, size, err := thrift.Parse(s.window)
 		need := 2*len(s.window) + 1
 		switch {
 		case err == nil:
-			*page = storedPage{}
-			header.Unpack(page.header[:])
-			stored, plain := page.header[headerStoredSize].IntOr(-1), page.header[headerPlainSize].IntOr(-1)
-			if min(stored, plain) < 0 || max(stored, plain) > s.file.pageLimit() {
-				return s.file.blame(s.leaf, fmt.Errorf("a page states %d bytes, %d decompressed, and the limit is %d", stored, plain, s.file.pageLimit()))
+			held := int64(len(s.window))
+			if err := page.parse(header, size, Span{s.unread.Offset - held, held + s.unread.Length}, s.file.PageLimit()); err != nil {
+				return s.file.Blame(s.leaf, err)
 			}
-			if need = size + int(stored); need <= len(s.window) {
+			need = int(page.Length)
+			if need <= len(s.window) {
 				page.body, s.window = s.window[size:need], s.window[need:]
 				return nil
 			}
-		case !errors.Is(err, thrift.ErrShort) || len(s.window) > maxPageHeader:
-			return s.file.blame(s.leaf, fmt.Errorf("a page header is malformed: %w", err))
+		case !errors.Is(err, thrift.ErrShort) || len(s.window) > maxPageHeader || s.unread.Length == 0:
+			return s.file.Blame(s.leaf, fmt.Errorf("a page header is malformed: %w", err))
 		}
 		if err := s.widen(ctx, need); err != nil {
 			return err
@@ -144,30 +138,20 @@ func (s *pageStream) next(ctx context.Context, page *storedPage) error {
 
 // widen reads on, so that the window holds need bytes if the extent does.
 func (s *pageStream) widen(ctx context.Context, need int) error {
-	if s.unread.length == 0 {
-		return s.file.blame(s.leaf, errors.New("a page reaches past the end of its column"))
-	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	held := len(s.window)
-	more := int(min(int64(max(need-held, readSize)), s.unread.length))
+	more := int(min(int64(max(need-held, ReadSize)), s.unread.Length))
 	if err := s.reserve(ctx, storedBuffer, int64(held+more)); err != nil {
 		return err
 	}
 	s.buffer = slices.Grow(s.buffer[:0], held+more+packed.Padding)[:held+more]
 	copy(s.buffer, s.window)
 	s.window = s.buffer[:held]
-	if err := s.file.readAt(ctx, s.buffer[held:], s.unread.offset); err != nil {
+	if err := s.file.readAt(ctx, s.buffer[held:], s.unread.Offset); err != nil {
 		return err
 	}
-	s.window, s.unread = s.buffer, span{s.unread.offset + int64(more), s.unread.length - int64(more)}
-	return nil
-}
-
-func (p *storedPage) verify() error {
-	if crc := p.header[headerCRC]; crc.Exists() && uint32(crc.Int()) != crc32.ChecksumIEEE(p.body) {
-		return errors.New("a page's checksum is wrong")
-	}
+	s.window, s.unread = s.buffer, Span{s.unread.Offset + int64(more), s.unread.Length - int64(more)}
 	return nil
 }

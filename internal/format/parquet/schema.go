@@ -6,74 +6,77 @@ import (
 	"math"
 
 	"icebergfs/internal/encoding/thrift"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/schema"
 )
 
-// A node is a field as Iceberg sees it: the repeated group inside a list or a
+// A Node is a field as Iceberg sees it: the repeated group inside a list or a
 // map has no node of its own.
-type node struct {
-	field    schema.Field
-	children []*node
-	leaf     *leaf
+type Node struct {
+	Field    schema.Field
+	Children []*Node
+	Leaf     *Leaf
 
 	// The field has a row for each entry whose repetition level is at most
-	// repetition and whose definition level is at least exists. The row is null
+	// Repetition and whose definition level is at least exists. The row is null
 	// below defined.
-	levels
+	Levels
 
-	// unusual is set where readers may not show the field as its Iceberg type.
-	unusual bool
+	// Unusual is set where readers may not show the field as its Iceberg type.
+	Unusual bool
 
-	element *element
+	Element *Element
 }
 
-type levels struct{ repetition, exists, defined uint8 }
+// Levels place a Node in the entries of the leaves under it.
+type Levels struct{ Repetition, exists, Defined uint8 }
 
-// inside returns the levels of an element of the list that has these.
-func (l levels) inside() levels {
-	return levels{repetition: l.repetition + 1, exists: l.defined + 1, defined: l.defined + 1}
+// Inside returns the levels of an element of the list that has these.
+func (l Levels) Inside() Levels {
+	return Levels{Repetition: l.Repetition + 1, exists: l.Defined + 1, Defined: l.Defined + 1}
 }
 
-// A leaf is a column of pages.
-type leaf struct {
-	levels
-	storedType
-	index       int // among the chunks of a row group
-	path        []string
-	typeOrdered bool // the footer says that its bounds follow its type's order
+// A Leaf is a column of pages.
+type Leaf struct {
+	Levels
+	StoredType
+	Index       int // among the chunks of a row group
+	Path        []string
+	TypeOrdered bool // the footer says that its bounds follow its type's order
 }
 
-func (n *node) firstLeaf() *leaf {
-	for n.leaf == nil {
-		n = n.children[0]
+// FirstLeaf returns the first at or under n.
+func (n *Node) FirstLeaf() *Leaf {
+	for n.Leaf == nil {
+		n = n.Children[0]
 	}
-	return n.leaf
+	return n.Leaf
 }
 
-// An element is an entry of a footer's schema, with the entries under it.
-type element struct {
-	raw      thrift.Value
-	fields   [elementLogical + 1]thrift.Value
-	children []*element
+// An Element is an entry of a footer's schema, with the entries under it.
+type Element struct {
+	Raw      thrift.Value
+	fields   [spec.ElementLogical + 1]thrift.Value
+	Children []*Element
 }
 
-func (e *element) name() string     { return string(e.fields[elementName].Bytes()) }
-func (e *element) isRepeated() bool { return e.fields[elementRepetition].Int() == repeated }
+func (e *Element) name() string     { return string(e.fields[spec.ElementName].Bytes()) }
+func (e *Element) isRepeated() bool { return e.fields[spec.ElementRepetition].Int() == spec.Repeated }
 
-// A tree is the schema of a file.
-type tree struct {
-	columns []*node
-	leaves  []*leaf
+// A Tree is the schema of a file.
+type Tree struct {
+	Columns []*Node
+	Leaves  []*Leaf
 }
 
-// parseSchema reads a footer's list of elements, which is depth first.
-func parseSchema(list thrift.Value) (*tree, error) {
+// ParseSchema reads a footer's list of elements, which is depth first.
+func ParseSchema(list thrift.Value) (*Tree, error) {
 	if list.Len() == 0 || list.Len() > maxFields {
 		return nil, fmt.Errorf("its schema has %d fields, and the limit is %d", list.Len(), maxFields)
 	}
-	elements := make([]element, list.Len())
+	elements := make([]Element, list.Len())
 	for i, raw := range list.Elements() {
-		elements[i].raw = raw
+		elements[i].Raw = raw
 		raw.Unpack(elements[i].fields[:])
 	}
 	if rest, err := link(elements, 0); err != nil {
@@ -81,23 +84,23 @@ func parseSchema(list thrift.Value) (*tree, error) {
 	} else if len(rest) > 0 {
 		return nil, errors.New("its schema has fields outside the root")
 	}
-	t := new(tree)
+	t := new(Tree)
 	var err error
-	t.columns, err = t.nodes(elements[0].children, levels{}, nil)
+	t.Columns, err = t.nodes(elements[0].Children, Levels{}, nil)
 	return t, err
 }
 
 // link gives the first element its children, and returns the elements after them.
-func link(elements []element, depth int) (rest []element, err error) {
+func link(elements []Element, depth int) (rest []Element, err error) {
 	if depth > 2*schema.MaxDepth { // a list takes two levels
 		return nil, fmt.Errorf("its schema is nested more than %d deep", 2*schema.MaxDepth)
 	}
 	parent, rest := &elements[0], elements[1:]
-	for range parent.fields[elementChildren].Int() {
+	for range parent.fields[spec.ElementChildren].Int() {
 		if len(rest) == 0 {
 			return nil, errors.New("its schema is cut short")
 		}
-		parent.children = append(parent.children, &rest[0])
+		parent.Children = append(parent.Children, &rest[0])
 		if rest, err = link(rest, depth+1); err != nil {
 			return nil, err
 		}
@@ -105,8 +108,8 @@ func link(elements []element, depth int) (rest []element, err error) {
 	return rest, nil
 }
 
-func (t *tree) nodes(elements []*element, at levels, path []string) (nodes []*node, err error) {
-	nodes = make([]*node, len(elements))
+func (t *Tree) nodes(elements []*Element, at Levels, path []string) (nodes []*Node, err error) {
+	nodes = make([]*Node, len(elements))
 	for i, e := range elements {
 		if e.isRepeated() {
 			nodes[i], err = t.bareList(e, at, path)
@@ -121,61 +124,61 @@ func (t *tree) nodes(elements []*element, at levels, path []string) (nodes []*no
 }
 
 // bareList reads a repeated field that no list encloses: it is a required list of itself.
-func (t *tree) bareList(e *element, at levels, path []string) (*node, error) {
-	item, err := t.node(e, at.inside(), path)
+func (t *Tree) bareList(e *Element, at Levels, path []string) (*Node, error) {
+	item, err := t.node(e, at.Inside(), path)
 	if err != nil {
 		return nil, err
 	}
-	list := &node{levels: at, unusual: true, element: e}
-	list.field = schema.Field{ID: item.field.ID, Name: e.name(), Required: true}
-	item.field.ID = schema.NoID
-	list.adopt(schema.List, []*node{item})
+	list := &Node{Levels: at, Unusual: true, Element: e}
+	list.Field = schema.Field{ID: item.Field.ID, Name: e.name(), Required: true}
+	item.Field.ID = schema.NoID
+	list.adopt(schema.List, []*Node{item})
 	return list, nil
 }
 
-// node reads one element. If it is repeated, the levels already say so.
-func (t *tree) node(e *element, at levels, path []string) (*node, error) {
-	n := &node{levels: at, element: e}
-	n.field = schema.Field{ID: schema.NoID, Name: e.name(), Required: e.fields[elementRepetition].Int() != optional}
-	if id := e.fields[elementID].IntOr(math.MinInt64); id == int64(int32(id)) {
-		n.field.ID = int32(id)
+// Node reads one element. If it is repeated, the levels already say so.
+func (t *Tree) node(e *Element, at Levels, path []string) (*Node, error) {
+	n := &Node{Levels: at, Element: e}
+	n.Field = schema.Field{ID: schema.NoID, Name: e.name(), Required: e.fields[spec.ElementRepetition].Int() != spec.Optional}
+	if id := e.fields[spec.ElementID].IntOr(math.MinInt64); id == int64(int32(id)) {
+		n.Field.ID = int32(id)
 	}
-	if !n.field.Required {
-		n.defined++
+	if !n.Field.Required {
+		n.Defined++
 	}
 	path = append(path[:len(path):len(path)], e.name())
-	if len(e.children) > 0 {
+	if len(e.Children) > 0 {
 		return n, t.group(n, path)
 	}
 	stored, err := parseType(e)
 	if err != nil {
 		return nil, fmt.Errorf("column %q: %w", e.name(), err)
 	}
-	n.leaf = &leaf{levels: n.levels, storedType: stored, index: len(t.leaves), path: path}
-	n.field.Type, n.unusual = stored.iceberg, stored.unusual
-	t.leaves = append(t.leaves, n.leaf)
+	n.Leaf = &Leaf{Levels: n.Levels, StoredType: stored, Index: len(t.Leaves), Path: path}
+	n.Field.Type, n.Unusual = stored.Iceberg, stored.unusual
+	t.Leaves = append(t.Leaves, n.Leaf)
 	return n, nil
 }
 
 // group follows the format's rules for lists and maps, those for old writers included.
-func (t *tree) group(n *node, path []string) error {
-	e, inner := n.element, n.element.children[0]
+func (t *Tree) group(n *Node, path []string) error {
+	e, inner := n.Element, n.Element.Children[0]
 	annotation, _ := e.annotation()
-	wraps := len(e.children) == 1 && inner.isRepeated()
-	kind, members, at := schema.Struct, e.children, n.levels
+	wraps := len(e.Children) == 1 && inner.isRepeated()
+	kind, members, at := schema.Struct, e.Children, n.Levels
 	switch {
-	case annotation == logicalVariant:
+	case annotation == spec.LogicalVariant:
 		kind = schema.Variant
-	case !wraps || annotation != logicalList && annotation != logicalMap:
-	case annotation == logicalMap && len(inner.children) == 2:
-		kind, members, at, path = schema.Map, inner.children, at.inside(), append(path, inner.name())
-	case len(inner.children) == 1 && !inner.children[0].isRepeated() && inner.name() != "array" && inner.name() != e.name()+"_tuple":
-		kind, members, at, path = schema.List, inner.children, at.inside(), append(path, inner.name())
+	case !wraps || annotation != spec.LogicalList && annotation != spec.LogicalMap:
+	case annotation == spec.LogicalMap && len(inner.Children) == 2:
+		kind, members, at, path = schema.Map, inner.Children, at.Inside(), append(path, inner.name())
+	case len(inner.Children) == 1 && !inner.Children[0].isRepeated() && inner.name() != "array" && inner.name() != e.name()+"_tuple":
+		kind, members, at, path = schema.List, inner.Children, at.Inside(), append(path, inner.name())
 	default: // two levels: the repeated field is the element
-		item, err := t.node(inner, at.inside(), path)
+		item, err := t.node(inner, at.Inside(), path)
 		if err == nil {
-			n.unusual = true
-			n.adopt(schema.List, []*node{item})
+			n.Unusual = true
+			n.adopt(schema.List, []*Node{item})
 		}
 		return err
 	}
@@ -183,27 +186,27 @@ func (t *tree) group(n *node, path []string) error {
 	if err == nil {
 		n.adopt(kind, children)
 		if kind == schema.Struct && isUnlabelledVariant(n) {
-			n.field.Type.Kind = schema.Variant
+			n.Field.Type.Kind = schema.Variant
 		}
 	}
 	return err
 }
 
 // adopt sets a node's children and type. A variant's type also lists its parts.
-func (n *node) adopt(kind schema.Kind, children []*node) {
+func (n *Node) adopt(kind schema.Kind, children []*Node) {
 	switch kind {
 	case schema.List:
-		children[0].field.Name = "element"
+		children[0].Field.Name = "element"
 	case schema.Map:
-		children[0].field.Name, children[1].field.Name = "key", "value"
+		children[0].Field.Name, children[1].Field.Name = "key", "value"
 	}
-	n.children, n.field.Type = children, schema.Type{Kind: kind, Fields: fieldsOf(children)}
+	n.Children, n.Field.Type = children, schema.Type{Kind: kind, Fields: fieldsOf(children)}
 }
 
-func fieldsOf(nodes []*node) []schema.Field {
+func fieldsOf(nodes []*Node) []schema.Field {
 	fields := make([]schema.Field, len(nodes))
 	for i, n := range nodes {
-		fields[i] = n.field
+		fields[i] = n.Field
 	}
 	return fields
 }

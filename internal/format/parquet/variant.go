@@ -9,6 +9,7 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/encoding/variant"
 	"icebergfs/internal/format/column"
+	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/schema"
 )
 
@@ -31,21 +32,21 @@ const (
 )
 
 // part returns the index of the child of that name, or -1.
-func (n *node) part(name string) int {
-	return slices.IndexFunc(n.children, func(child *node) bool { return child.field.Name == name })
+func (n *Node) part(name string) int {
+	return slices.IndexFunc(n.Children, func(child *Node) bool { return child.Field.Name == name })
 }
 
 // isUnlabelledVariant recognizes a shredded variant from before the format had a
 // label for it. The fields of a struct with an id would have ids too.
-func isUnlabelledVariant(n *node) bool {
-	return n.field.ID != schema.NoID && n.part(partMetadata) >= 0 && n.part(partTyped) >= 0 &&
-		!slices.ContainsFunc(n.children, func(child *node) bool { return child.field.ID != schema.NoID })
+func isUnlabelledVariant(n *Node) bool {
+	return n.Field.ID != schema.NoID && n.part(partMetadata) >= 0 && n.part(partTyped) >= 0 &&
+		!slices.ContainsFunc(n.Children, func(child *Node) bool { return child.Field.ID != schema.NoID })
 }
 
 // isPlainVariant reports whether a variant's columns are already its metadata and its value.
-func (n *node) isPlainVariant() bool {
+func (n *Node) isPlainVariant() bool {
 	value := n.part(partValue)
-	return len(n.children) == 2 && n.part(partMetadata) >= 0 && value >= 0 && n.children[value].field.Required
+	return len(n.Children) == 2 && n.part(partMetadata) >= 0 && value >= 0 && n.Children[value].Field.Required
 }
 
 // A shredding says how one value is stored.
@@ -66,39 +67,39 @@ type shreddedField struct {
 }
 
 // shreddingOf reads the layout of a group that holds one value, and perhaps the metadata.
-func shreddingOf(group *node, hasMetadata bool) (s *shredding, err error) {
+func shreddingOf(group *Node, hasMetadata bool) (s *shredding, err error) {
 	s = &shredding{value: group.part(partValue), typed: group.part(partTyped)}
-	for _, child := range group.children {
-		name := child.field.Name
+	for _, child := range group.Children {
+		name := child.Field.Name
 		isBinary := name == partValue || hasMetadata && name == partMetadata
-		if isBinary && child.field.Type.Kind != schema.Binary || !isBinary && name != partTyped {
-			return nil, fault.Unsupported("a variant cannot have a part %q of type %s", name, child.field.Type)
+		if isBinary && child.Field.Type.Kind != schema.Binary || !isBinary && name != partTyped {
+			return nil, fault.Unsupported("a variant cannot have a part %q of type %s", name, child.Field.Type)
 		}
 	}
 	if s.value < 0 && s.typed < 0 {
-		return nil, fmt.Errorf("the variant's part %q has neither a value nor a typed_value", group.field.Name)
+		return nil, fmt.Errorf("the variant's part %q has neither a value nor a typed_value", group.Field.Name)
 	} else if s.typed < 0 {
 		return s, nil
 	}
-	switch typed := group.children[s.typed]; typed.field.Type.Kind {
+	switch typed := group.Children[s.typed]; typed.Field.Type.Kind {
 	case schema.List:
-		s.element, err = shreddingOf(typed.children[0], false)
+		s.element, err = shreddingOf(typed.Children[0], false)
 	case schema.Struct:
 		s.fields, err = shreddedFields(typed)
 	default:
 		s.primitive, err = primitiveOf(typed)
-		s.scale = typed.field.Type.Scale
+		s.scale = typed.Field.Type.Scale
 	}
 	return s, err
 }
 
-func shreddedFields(object *node) (fields []shreddedField, _ error) {
-	for i, child := range object.children {
+func shreddedFields(object *Node) (fields []shreddedField, _ error) {
+	for i, child := range object.Children {
 		s, err := shreddingOf(child, false)
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, shreddedField{s, child.field.Name, i})
+		fields = append(fields, shreddedField{s, child.Field.Name, i})
 	}
 	slices.SortFunc(fields, func(a, b shreddedField) int { return strings.Compare(a.name, b.name) })
 	return fields, nil
@@ -114,25 +115,25 @@ var shreddedKinds = map[schema.Kind]variant.Type{
 }
 
 // primitiveOf follows the specification's table of the Parquet types that a typed_value may have.
-func primitiveOf(n *node) (variant.Type, error) {
-	t, known := shreddedKinds[n.field.Type.Kind]
+func primitiveOf(n *Node) (variant.Type, error) {
+	t, known := shreddedKinds[n.Field.Type.Kind]
 	if !known {
-		return 0, fault.Unsupported("a variant cannot be shredded as %s", n.field.Type)
+		return 0, fault.Unsupported("a variant cannot be shredded as %s", n.Field.Type)
 	}
-	annotation, details := n.element.annotation()
-	width, signed := details.Field(integerWidth).Int(), annotation == logicalInteger && details.Field(integerIsSigned).Bool()
+	annotation, details := n.Element.annotation()
+	width, signed := details.Field(spec.IntegerWidth).Int(), annotation == spec.LogicalInteger && details.Field(spec.IntegerIsSigned).Bool()
 	switch {
-	case annotation == logicalInteger && !signed:
+	case annotation == spec.LogicalInteger && !signed:
 		return 0, fault.Unsupported("a variant cannot be shredded as an unsigned integer")
 	case signed && t == variant.Int32 && width == 8:
 		return variant.Int8, nil
 	case signed && t == variant.Int32 && width == 16:
 		return variant.Int16, nil
-	case n.leaf.unusual || annotation == logicalBSON:
-		return 0, fault.Unsupported("a variant cannot be shredded as physical type %d with logical type %d", n.leaf.physical, annotation)
-	case t == variant.Decimal16 && n.leaf.physical == typeInt32:
+	case n.Leaf.unusual || annotation == spec.LogicalBSON:
+		return 0, fault.Unsupported("a variant cannot be shredded as physical type %d with logical type %d", n.Leaf.Physical, annotation)
+	case t == variant.Decimal16 && n.Leaf.Physical == spec.TypeInt32:
 		return variant.Decimal4, nil
-	case t == variant.Decimal16 && n.leaf.physical == typeInt64:
+	case t == variant.Decimal16 && n.Leaf.Physical == spec.TypeInt64:
 		return variant.Decimal8, nil
 	}
 	return t, nil
@@ -146,7 +147,7 @@ type unshredder struct {
 	metadata, value column.Vector
 }
 
-func newUnshredder(n *node) (u *unshredder, err error) {
+func newUnshredder(n *Node) (u *unshredder, err error) {
 	u = &unshredder{metadataIndex: n.part(partMetadata)}
 	if u.metadataIndex < 0 {
 		return nil, errors.New("the variant has no metadata")
@@ -257,7 +258,7 @@ func (s *shredding) shreds(name string) bool {
 }
 
 // blameVariant is blame for a whole variant, whose name is that of its metadata less the last part.
-func (f *File) blameVariant(n *node, err error) error {
-	path := n.children[max(n.part(partMetadata), 0)].firstLeaf().path
-	return f.blame(&leaf{path: path[:len(path)-1]}, err)
+func (f *File) blameVariant(n *Node, err error) error {
+	path := n.Children[max(n.part(partMetadata), 0)].FirstLeaf().Path
+	return f.Blame(&Leaf{Path: path[:len(path)-1]}, err)
 }

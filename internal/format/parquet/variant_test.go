@@ -1,4 +1,4 @@
-package parquet
+package parquet_test
 
 import (
 	"encoding/hex"
@@ -9,6 +9,7 @@ import (
 	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/schema"
+	"icebergfs/internal/testing/pqtest"
 )
 
 // A piece is a part of a shredded variant, with its value in the only row.
@@ -19,7 +20,7 @@ type piece struct {
 
 // primitivePiece takes a value in Iceberg's JSON form, or "null".
 func primitivePiece(name, typeName, written string) piece {
-	f := field(schema.NoID, name, typeName)
+	f := pqtest.Field(schema.NoID, name, typeName)
 	value, err := schema.ValueFromJSON(f.Type, []byte(written))
 	if err != nil {
 		panic(err)
@@ -27,8 +28,8 @@ func primitivePiece(name, typeName, written string) piece {
 	return piece{f, column.Constant(&f.Type, value, 1)}
 }
 
-func encoded(digits string) piece          { return primitivePiece(partValue, "binary", digits) }
-func typed(typeName, written string) piece { return primitivePiece(partTyped, typeName, written) }
+func encoded(digits string) piece          { return primitivePiece("value", "binary", digits) }
+func typed(typeName, written string) piece { return primitivePiece("typed_value", typeName, written) }
 
 func groupPiece(name string, parts ...piece) piece {
 	p := piece{schema.Field{ID: schema.NoID, Name: name, Type: schema.Type{Kind: schema.Struct}}, &column.Vector{Len: 1}}
@@ -44,16 +45,16 @@ func arrayPiece(elements ...piece) piece {
 		all.Append(element.vector, 0, 1)
 	}
 	return piece{
-		schema.Field{ID: schema.NoID, Name: partTyped, Type: schema.Type{Kind: schema.List, Fields: []schema.Field{elements[0].Field}}},
+		schema.Field{ID: schema.NoID, Name: "typed_value", Type: schema.Type{Kind: schema.List, Fields: []schema.Field{elements[0].Field}}},
 		&column.Vector{Len: 1, Offsets: []int32{0, int32(all.Len)}, Children: []*column.Vector{all}},
 	}
 }
 
 // unshredded writes a variant of those parts, whose metadata names "b" and "a", and reads it back whole.
 func unshredded(t *testing.T, parts ...piece) (*column.Vector, error) {
-	v := groupPiece("v", append(parts, primitivePiece(partMetadata, "binary", "01020001026261"))...)
+	v := groupPiece("v", append(parts, primitivePiece("metadata", "binary", "01020001026261"))...)
 	v.ID = 1
-	c, err := open(t, write(t, []schema.Field{v.Field}, []*column.Vector{v.vector})).Read(0, column.Projection{Unshred: true}, nil)
+	c, err := pqtest.Open(t, pqtest.Write(t, []schema.Field{v.Field}, []*column.Vector{v.vector})).Read(0, column.Projection{Unshred: true}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func TestShreddedPrimitivesAreEncodedAsSpecified(t *testing.T) {
 
 func TestShreddedObjectsAndArrays(t *testing.T) {
 	const onlyB = "02010000020c07" // {"b":7}
-	object := func(fields ...piece) piece { return groupPiece(partTyped, fields...) }
+	object := func(fields ...piece) piece { return groupPiece("typed_value", fields...) }
 	element := func(value, number string) piece { return groupPiece("element", encoded(value), typed("int", number)) }
 	var many []piece
 	var manyText []string
@@ -117,7 +118,7 @@ func TestShreddedObjectsAndArrays(t *testing.T) {
 			}
 			continue
 		}
-		encoder := text.Encoder{Format: text.JSONL, Fields: []schema.Field{field(1, "v", "variant")}}
+		encoder := text.Encoder{Format: text.JSONL, Fields: []schema.Field{pqtest.Field(1, "v", "variant")}}
 		if got, err := encoder.AppendRows(nil, []*column.Vector{v}, 1); err != nil || string(got) != `{"v":`+c.want+"}\n" {
 			t.Errorf("got %s, %v; want %s", got, err, c.want)
 		}
@@ -126,19 +127,19 @@ func TestShreddedObjectsAndArrays(t *testing.T) {
 
 func TestAShreddedVariantInsideAList(t *testing.T) {
 	element := func(number string) piece {
-		v := groupPiece("element", primitivePiece(partMetadata, "binary", "010000"), typed("int", number))
+		v := groupPiece("element", primitivePiece("metadata", "binary", "010000"), typed("int", number))
 		v.ID = 2
 		return v
 	}
 	list := arrayPiece(element("1"), element("null"))
 	list.ID = 1
-	f := open(t, write(t, []schema.Field{list.Field}, []*column.Vector{list.vector}))
+	f := pqtest.Open(t, pqtest.Write(t, []schema.Field{list.Field}, []*column.Vector{list.vector}))
 	c, err := f.Read(0, column.Projection{Children: []column.Projection{{Unshred: true}}}, nil)
 	check(t, err)
 	defer c.Close()
 	v, err := c.Next(t.Context(), column.Range{End: 1})
 	check(t, err)
-	if got, want := show(v, 0), `[{"\x01\x00\x00" "\x14\x01\x00\x00\x00"} {"\x01\x00\x00" "\x00"}]`; got != want {
+	if got, want := pqtest.Show(v, 0), `[{"\x01\x00\x00" "\x14\x01\x00\x00\x00"} {"\x01\x00\x00" "\x00"}]`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

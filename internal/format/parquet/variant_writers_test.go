@@ -1,6 +1,6 @@
 //go:build integration
 
-package parquet
+package parquet_test
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"icebergfs/internal/content/text"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/schema"
+	"icebergfs/internal/testing/pqtest"
 	"icebergfs/internal/testing/servertest"
 )
 
@@ -33,7 +34,7 @@ func TestVariantsThatDuckDBShreds(t *testing.T) {
 		check(t, err)
 		want, err := os.ReadFile(filepath.Join(dir, name+".jsonl"))
 		check(t, err)
-		f := open(t, data)
+		f := pqtest.Open(t, data)
 		if !column.IsShredded(&f.Fields()[0].Type) {
 			t.Fatalf("%s is not shredded", name)
 		}
@@ -41,7 +42,7 @@ func TestVariantsThatDuckDBShreds(t *testing.T) {
 		check(t, err)
 		t.Cleanup(c.Close)
 		var got []byte
-		encoder := text.Encoder{Format: text.JSONL, Fields: []schema.Field{field(1, "v", "variant")}}
+		encoder := text.Encoder{Format: text.JSONL, Fields: []schema.Field{pqtest.Field(1, "v", "variant")}}
 		for rows := range column.Batches([]column.Range{{End: f.Rows()}}, 300) {
 			v, err := c.Next(t.Context(), rows)
 			check(t, err)

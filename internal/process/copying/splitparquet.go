@@ -12,6 +12,7 @@ import (
 	"icebergfs/internal/content/rows"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
+	"icebergfs/internal/format/parquet/writer"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/storage/local"
 )
@@ -28,13 +29,13 @@ type parquetPacker struct {
 	capacity int64 // the values that a file is expected to hold
 
 	file         *partial // nil between two files
-	writer       *parquet.Writer
+	writer       *writer.Writer
 	values, rows int64 // in the file
 }
 
 func (s *split) packParquet(ctx context.Context, evenIfEmpty bool) error {
 	budget, leaves := s.query.Table.Cache, len(slices.Collect(schema.Leaves(s.query.Fields)))
-	p := &parquetPacker{split: s, memory: parquet.WriterMemory(int64(leaves), budget.Limit()/16)}
+	p := &parquetPacker{split: s, memory: writer.Memory(int64(leaves), budget.Limit()/16)}
 	lease, err := budget.Reserve(ctx, "writing a Parquet file", p.memory)
 	if err != nil {
 		return err
@@ -64,9 +65,9 @@ func (p *parquetPacker) learn(values, fileSize int64) {
 func (p *parquetPacker) add(ctx context.Context, vectors []*column.Vector, n int) error {
 	if p.capacity == 0 {
 		var trial bytes.Buffer
-		writer := parquet.NewWriter(&trial, p.query.Fields)
-		writer.Limit(p.memory)
-		if err := errors.Join(writer.Write(vectors), writer.Close()); err != nil {
+		file := writer.New(&trial, p.query.Fields)
+		file.Limit(p.memory)
+		if err := errors.Join(file.Write(vectors), file.Close()); err != nil {
 			return err
 		}
 		p.learn(sizeOf(vectors, 0, n), int64(trial.Len()))
@@ -93,7 +94,7 @@ func (p *parquetPacker) add(ctx context.Context, vectors []*column.Vector, n int
 func (p *parquetPacker) begin() (err error) {
 	p.file, err = p.create()
 	if err == nil {
-		p.writer = parquet.NewWriter(p.file, p.query.Fields)
+		p.writer = writer.New(p.file, p.query.Fields)
 		p.writer.Limit(p.memory)
 	}
 	return err

@@ -126,7 +126,7 @@ func TestPlainReadersGetSparksRows(t *testing.T) {
 	warehouse, expected := filepath.Join(set, "warehouse"), filepath.Join(set, "expected")
 	dir, right := manyPages(t)
 	large, small := mounttest.Mount(t, dir), mounttest.Mount(t, warehouse)
-	slots := mounttest.MountEnv(t, []string{"ICEBERGFS_TEST_SLOTS=1"}, warehouse)
+	slots := mounttest.MountInSlots(t, warehouse)
 
 	// These are the tables whose files change. Spark is slow to start on each, so it gets fewer.
 	some := []string{"position_deletes", "equality_deletes", "schema_evolution", "imported", "row_groups", "random_1"}

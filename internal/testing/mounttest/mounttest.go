@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -24,26 +25,26 @@ const Patience = 2 * time.Minute
 // Source is another checkout to build the binary from, if it is set before the first test.
 var Source string
 
-var built struct {
-	sync.Once
-	output []byte
-	err    error
-}
+// builds holds, by binary, the function that builds it once.
+var builds sync.Map
 
 // Binary returns the path of bin/icebergfs, which it builds at the first call.
 func Binary(t testing.TB) string {
 	t.Helper()
+	return build(t, "icebergfs")
+}
+
+func build(t testing.TB, name string, flags ...string) string {
+	t.Helper()
 	root := cmp.Or(Source, servertest.Root(t))
-	binary := filepath.Join(root, "bin", "icebergfs")
-	built.Do(func() {
-		// The lock keeps the tests of two packages from writing the file at once.
-		// It is on a directory, since the go command takes locks of its own on files.
-		build := exec.Command("flock", root, "go", "build", "-o", binary, "./cmd/icebergfs")
-		build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
-		built.output, built.err = build.CombinedOutput()
-	})
-	if built.err != nil {
-		t.Fatalf("building icebergfs: %v\n%s", built.err, built.output)
+	binary := filepath.Join(root, "bin", name)
+	// The lock keeps the tests of two packages from writing the file at once.
+	// It is on a directory, since the go command takes locks of its own on files.
+	command := exec.Command("flock", slices.Concat([]string{root, "go", "build", "-o", binary}, flags, []string{"./cmd/icebergfs"})...)
+	command.Dir, command.Env = root, append(os.Environ(), "CGO_ENABLED=0")
+	once, _ := builds.LoadOrStore(binary, sync.OnceValues(command.CombinedOutput))
+	if output, err := once.(func() ([]byte, error))(); err != nil {
+		t.Fatalf("building %s: %v\n%s", name, err, output)
 	}
 	return binary
 }
@@ -104,14 +105,25 @@ func Mount(t testing.TB, source string, flags ...string) *Mounted {
 // MountEnv is Mount with more environment variables, each KEY=VALUE.
 func MountEnv(t testing.TB, env []string, source string, flags ...string) *Mounted {
 	t.Helper()
+	return mount(t, Binary(t), env, source, flags)
+}
+
+// MountInSlots is Mount by a binary that gives slots to small files too.
+func MountInSlots(t testing.TB, source string) *Mounted {
+	t.Helper()
+	return mount(t, build(t, "icebergfs-allslots", "-tags", "allslots"), nil, source, nil)
+}
+
+func mount(t testing.TB, binary string, env []string, source string, flags []string) *Mounted {
+	t.Helper()
 	m := &Mounted{Dir: t.TempDir(), logFile: filepath.Join(t.TempDir(), "log"), ended: make(chan struct{})}
 	log, err := os.Create(m.logFile)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	command := Command(t, append([]string{"mount", "-f", source, m.Dir}, flags...)...)
-	command.Env = append(command.Env, env...)
+	command := servertest.Command(binary, append([]string{"mount", "-f", source, m.Dir}, flags...)...)
+	command.Env = slices.Concat(command.Env, []string{"NOTIFY_SOCKET="}, env)
 	command.Stdout, command.Stderr = log, log
 	if err := command.Start(); err != nil {
 		t.Fatal(err)

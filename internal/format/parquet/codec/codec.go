@@ -12,11 +12,11 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/encoding/compress"
 )
 
 // A Codec is a compression method, by its number in a footer.
@@ -68,10 +68,7 @@ func (c Codec) decompress(dst, src []byte) (int, error) {
 		copy(dst, src)
 		return len(src), nil
 	case Snappy:
-		if n, err := snappy.DecodedLen(src); err != nil || n != len(dst) {
-			return n, err
-		}
-		out, err := snappy.Decode(dst, src)
+		out, err := compress.Unsnappy(dst[:0], src, len(dst))
 		return len(out), err
 	case Gzip:
 		reader := gzipReaders.Get().(*gzip.Reader)
@@ -90,8 +87,7 @@ func (c Codec) decompress(dst, src []byte) (int, error) {
 	case LZ4:
 		return lz4.UncompressBlock(src, dst)
 	case Zstd:
-		// The decoder is quicker with a little room past the end, and stops at the capacity.
-		out, err := zstdDecoder().DecodeAll(src, dst[:0:min(cap(dst), len(dst)+64)])
+		out, err := compress.Unzstd(dst[:0], src, len(dst))
 		return len(out), err
 	}
 	return 0, c.Check()
@@ -130,10 +126,6 @@ func unframeLZ4(dst, src []byte) (ok bool) {
 	}
 	return len(dst) == 0 && len(src) == 0
 }
-
-var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
-	return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true)))
-})
 
 // An Effort trades time for bytes.
 type Effort int

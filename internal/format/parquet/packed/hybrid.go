@@ -6,6 +6,7 @@ package packed
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 
 	"github.com/parquet-go/bitpack"
 )
@@ -176,3 +177,6 @@ func AppendBits[T uint8 | int32 | int64](dst []byte, values []T, width uint) []b
 	dst = binary.LittleEndian.AppendUint32(dst, uint32(held))
 	return dst[:len(dst)-4+bitpack.ByteCount(count)]
 }
+
+// Width is the number of bits that levels up to a limit take.
+func Width(limit uint8) uint { return uint(bits.Len8(limit)) }

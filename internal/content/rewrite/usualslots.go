@@ -1,0 +1,5 @@
+//go:build !allslots
+
+package rewrite
+
+const slotsAlways = false

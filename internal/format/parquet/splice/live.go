@@ -1,0 +1,46 @@
+package splice
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+
+	"icebergfs/internal/format/column"
+)
+
+// LiveRows are the rows that a row group keeps. They are held for as long as
+// a file is open, so they take about two bytes for each gap. They are immutable.
+type LiveRows struct {
+	Count  int64
+	Digest [sha256.Size]byte
+
+	gaps int64  // runs of deleted rows
+	runs []byte // by turns the rows skipped and the rows kept, as varints
+}
+
+func newLiveRows(live []column.Range, rows int64) *LiveRows {
+	l := &LiveRows{Count: column.Count(live)}
+	var end int64
+	for _, r := range live {
+		l.runs = binary.AppendUvarint(binary.AppendUvarint(l.runs, uint64(r.Start-end)), uint64(r.Len()))
+		l.gaps, end = l.gaps+min(r.Start-end, 1), r.End
+	}
+	l.gaps, l.Digest = l.gaps+min(rows-end, 1), sha256.Sum256(l.runs)
+	return l
+}
+
+// Ranges unpacks the rows.
+func (l *LiveRows) Ranges() []column.Range {
+	ranges := make([]column.Range, 0, l.gaps+1)
+	var end int64
+	for rest := l.runs; len(rest) > 0; {
+		skipped, n := binary.Uvarint(rest)
+		kept, m := binary.Uvarint(rest[n:])
+		start := end + int64(skipped)
+		end, rest = start+int64(kept), rest[n+m:]
+		ranges = append(ranges, column.Range{Start: start, End: end})
+	}
+	return ranges
+}
+
+// rangesMemory is the size of what Ranges returns.
+func (l *LiveRows) rangesMemory() int64 { return 16 * (l.gaps + 1) }
