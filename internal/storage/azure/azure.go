@@ -12,6 +12,7 @@ import (
 
 	"icebergfs/internal/storage"
 	"icebergfs/internal/storage/objects"
+	"icebergfs/internal/storage/remote"
 )
 
 const apiVersion = "2021-12-02"
@@ -62,14 +63,19 @@ func (Dialect) Statted(header http.Header, _ []byte) (entry storage.Entry, err e
 }
 
 // List is List Blobs.
-func (Dialect) List(o *objects.Object, prefix, token string, limit int) objects.Call {
+func (Dialect) List(o *objects.Object, prefix string, listing remote.Listing, limit int) objects.Call {
 	c := call(http.MethodGet, o.Bucket)
-	c.Query = url.Values{"restype": {"container"}, "comp": {"list"}, "delimiter": {"/"}, "maxresults": {strconv.Itoa(limit)}}
+	c.Query = url.Values{"restype": {"container"}, "comp": {"list"}, "maxresults": {strconv.Itoa(limit)}}
 	if prefix != "" {
 		c.Query.Set("prefix", prefix)
 	}
-	if token != "" {
-		c.Query.Set("marker", token)
+	if listing.Flat {
+		c.Query.Set("include", "metadata") // nothing else then tells the blob that Hadoop writes for a directory
+	} else {
+		c.Query.Set("delimiter", "/")
+	}
+	if listing.Token != "" {
+		c.Query.Set("marker", listing.Token)
 	}
 	return c
 }
@@ -97,6 +103,7 @@ func (Dialect) Listed(body []byte) (entries []storage.Entry, next string, err er
 			Size     int64  `xml:"Properties>Content-Length"`
 			Modified string `xml:"Properties>Last-Modified"`
 			Type     string `xml:"Properties>ResourceType"`
+			IsFolder string `xml:"Metadata>hdi_isfolder"`
 		} `xml:"Blobs>Blob"`
 		NextMarker string
 	}
@@ -108,7 +115,7 @@ func (Dialect) Listed(body []byte) (entries []storage.Entry, next string, err er
 		entries, dirs[prefix.String()] = append(entries, storage.Entry{Name: prefix.String(), IsDir: true}), true
 	}
 	for _, blob := range page.Blobs {
-		entry := storage.Entry{Name: blob.Name.String(), IsDir: blob.Type == "directory", Size: blob.Size}
+		entry := storage.Entry{Name: blob.Name.String(), IsDir: blob.Type == "directory" || strings.EqualFold(blob.IsFolder, "true"), Size: blob.Size}
 		entry.ModTime, _ = http.ParseTime(blob.Modified)
 		if entry.Size > 0 || !dirs[entry.Name+"/"] { // Hadoop writes an empty blob for each directory
 			entries = append(entries, entry)

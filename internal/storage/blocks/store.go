@@ -23,7 +23,8 @@ const (
 	// that finds a file's size thereby brings most footers.
 	tailSize = 2 * remote.BlockSize
 
-	maxListing = 10_000_000
+	maxListing     = 10_000_000
+	maxFlatListing = 1_000_000_000
 )
 
 type store struct {
@@ -145,17 +146,31 @@ func (s *store) Describe(ctx context.Context, uri string) (string, error) {
 	return s.backend.Describe(ctx, uri)
 }
 
-func (s *store) List(ctx context.Context, uri string) ([]storage.Entry, error) {
-	var all []storage.Entry
-	for token, weight := "", 0; weight <= maxListing; {
-		entries, next, err := s.backend.List(ctx, uri, token)
-		if err != nil {
-			return nil, err
-		}
-		if all = append(all, entries...); next == "" {
-			return all, nil
-		}
-		token, weight = next, weight+max(len(entries), 100) // empty pages count too
+func (s *store) List(ctx context.Context, uri string) (all []storage.Entry, _ error) {
+	err := s.pages(ctx, remote.Listing{URI: uri}, maxListing, func(entries []storage.Entry) error {
+		all = append(all, entries...)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return nil, fault.Corrupt("%s: the directory is above the limit of %d entries", uri, maxListing)
+	return all, nil
+}
+
+func (s *store) ListFlat(ctx context.Context, uri string, visit func([]storage.Entry) error) error {
+	return s.pages(ctx, remote.Listing{URI: uri, Flat: true}, maxFlatListing, visit)
+}
+
+func (s *store) pages(ctx context.Context, listing remote.Listing, limit int, visit func([]storage.Entry) error) error {
+	for weight := 0; weight <= limit; {
+		entries, next, err := s.backend.List(ctx, listing)
+		if err != nil {
+			return err
+		}
+		if err := visit(entries); err != nil || next == "" {
+			return err
+		}
+		listing.Token, weight = next, weight+max(len(entries), 100) // empty pages count too
+	}
+	return fault.Corrupt("%s: the directory is above the limit of %d entries", listing.URI, limit)
 }

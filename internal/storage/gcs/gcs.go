@@ -13,6 +13,7 @@ import (
 
 	"icebergfs/internal/storage"
 	"icebergfs/internal/storage/objects"
+	"icebergfs/internal/storage/remote"
 )
 
 // Dialect implements objects.Dialect.
@@ -70,10 +71,13 @@ func (Dialect) Statted(_ http.Header, body []byte) (storage.Entry, error) {
 }
 
 // List is objects.list.
-func (Dialect) List(o *objects.Object, prefix, token string, limit int) objects.Call {
-	query := url.Values{"prefix": {prefix}, "delimiter": {"/"}, "maxResults": {strconv.Itoa(limit)}}
-	if token != "" {
-		query.Set("pageToken", token)
+func (Dialect) List(o *objects.Object, prefix string, listing remote.Listing, limit int) objects.Call {
+	query := url.Values{"prefix": {prefix}, "maxResults": {strconv.Itoa(limit)}}
+	if !listing.Flat {
+		query.Set("delimiter", "/")
+	}
+	if listing.Token != "" {
+		query.Set("pageToken", listing.Token)
 	}
 	return objects.Call{Method: http.MethodGet, Path: objectsOf(o), Query: query}
 }

@@ -174,7 +174,8 @@ func (b *backend) Stat(ctx context.Context, uri string) (storage.Entry, error) {
 }
 
 // List gives a directory in one page: the library cannot go on from a name.
-func (b *backend) List(ctx context.Context, uri, _ string) ([]storage.Entry, string, error) {
+func (b *backend) List(ctx context.Context, listing remote.Listing) ([]storage.Entry, string, error) {
+	uri := listing.URI
 	r, err := b.open(ctx, uri)
 	if err != nil {
 		return nil, "", err

@@ -155,7 +155,7 @@ func (b *backend) ask(ctx context.Context, uri string, build func(*Object) Call)
 
 func (b *backend) Stat(ctx context.Context, uri string) (storage.Entry, error) {
 	return Stat(uri, func() (storage.Entry, error) { return b.statKey(ctx, uri) }, func() error {
-		_, _, err := b.list(ctx, uri, "", 1)
+		_, _, err := b.list(ctx, remote.Listing{URI: uri}, 1)
 		return err
 	})
 }
@@ -195,10 +195,10 @@ func Stat(uri string, asFile func() (storage.Entry, error), asDirectory func() e
 	return storage.Entry{Name: path.Base(location), IsDir: true}, err
 }
 
-func (b *backend) List(ctx context.Context, uri, token string) ([]storage.Entry, string, error) {
-	entries, next, err := b.list(ctx, uri, token, pageLength)
+func (b *backend) List(ctx context.Context, listing remote.Listing) ([]storage.Entry, string, error) {
+	entries, next, err := b.list(ctx, listing, pageLength)
 	if errors.Is(err, fs.ErrNotExist) && b.dialect.HasDirectories() {
-		switch entry, statErr := b.statKey(ctx, strings.TrimSuffix(uri, "/")); {
+		switch entry, statErr := b.statKey(ctx, strings.TrimSuffix(listing.URI, "/")); {
 		case entry.IsDir:
 			return nil, "", nil
 		case errors.Is(statErr, fault.ErrTransient):
@@ -208,20 +208,20 @@ func (b *backend) List(ctx context.Context, uri, token string) ([]storage.Entry,
 	return entries, next, err
 }
 
-func (b *backend) list(ctx context.Context, uri, token string, limit int) ([]storage.Entry, string, error) {
+func (b *backend) list(ctx context.Context, listing remote.Listing, limit int) ([]storage.Entry, string, error) {
 	var prefix string
-	_, body, err := b.ask(ctx, uri, func(o *Object) Call {
+	_, body, err := b.ask(ctx, listing.URI, func(o *Object) Call {
 		prefix = Prefix(o.Key)
-		return b.dialect.List(o, prefix, token, limit)
+		return b.dialect.List(o, prefix, listing, limit)
 	})
 	if err != nil {
 		return nil, "", err
 	}
 	keys, next, err := b.dialect.Listed(body)
 	if err != nil {
-		return nil, "", fmt.Errorf("%s: the answer is no listing: check the endpoint (%w)", uri, err)
+		return nil, "", fmt.Errorf("%s: the answer is no listing: check the endpoint (%w)", listing.URI, err)
 	}
-	entries, err := Members(uri, prefix, keys, token, next)
+	entries, err := Members(listing, prefix, keys, next)
 	return entries, next, err
 }
 
@@ -234,7 +234,8 @@ func Prefix(key string) string {
 }
 
 // Members turns a page of whole keys into the entries of a directory.
-func Members(uri, prefix string, keys []storage.Entry, token, next string) ([]storage.Entry, error) {
+func Members(listing remote.Listing, prefix string, keys []storage.Entry, next string) ([]storage.Entry, error) {
+	uri, token := listing.URI, listing.Token
 	if next != "" && next == token {
 		return nil, fault.Unsupported("%s: the server cut a listing short and gave no way to go on", uri)
 	}
@@ -243,8 +244,10 @@ func Members(uri, prefix string, keys []storage.Entry, token, next string) ([]st
 	}
 	var entries []storage.Entry
 	for _, entry := range keys {
+		isMarker := entry.IsDir || strings.HasSuffix(entry.Name, "/")
+		entry.Name = strings.TrimSuffix(strings.TrimPrefix(entry.Name, prefix), "/")
 		// The directory's own marker object has an empty name.
-		if entry.Name = strings.TrimSuffix(strings.TrimPrefix(entry.Name, prefix), "/"); entry.Name != "" {
+		if entry.Name != "" && (!listing.Flat || !isMarker) {
 			entries = append(entries, entry)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"icebergfs/internal/storage"
 	"icebergfs/internal/storage/login/bearer"
+	"icebergfs/internal/storage/remote"
 )
 
 // A Dialect is how one cloud spells requests and answers. It does no I/O.
@@ -26,9 +27,9 @@ type Dialect interface {
 	Stat(o *Object) Call
 	Statted(header http.Header, body []byte) (storage.Entry, error)
 
-	// List asks for a page of what lies directly under a prefix. Listed reads it,
+	// List asks for a page of what lies under a prefix. Listed reads it,
 	// and gives each entry its whole key as its name.
-	List(o *Object, prefix, token string, limit int) Call
+	List(o *Object, prefix string, listing remote.Listing, limit int) Call
 	Listed(body []byte) (entries []storage.Entry, next string, err error)
 
 	// Refused reads an answer that is an error.

@@ -33,9 +33,9 @@ func (c counted) Stat(ctx context.Context, uri string) (storage.Entry, error) {
 	return c.Backend.Stat(ctx, uri)
 }
 
-func (c counted) List(ctx context.Context, uri, token string) ([]storage.Entry, string, error) {
+func (c counted) List(ctx context.Context, listing Listing) ([]storage.Entry, string, error) {
 	c.requests.Add(1)
-	return c.Backend.List(ctx, uri, token)
+	return c.Backend.List(ctx, listing)
 }
 
 type countedBody struct {

@@ -33,13 +33,20 @@ type Backend interface {
 	Stat(ctx context.Context, uri string) (storage.Entry, error)
 
 	// List returns a page of a directory, and the token of the next page if
-	// there is one. The first page's token is empty.
-	List(ctx context.Context, uri, token string) (entries []storage.Entry, next string, err error)
+	// there is one.
+	List(ctx context.Context, listing Listing) (entries []storage.Entry, next string, err error)
 
 	// Key names a file in a cache. Unlike a URI, it tells one server from another.
 	Key(ctx context.Context, uri string) (string, error)
 
 	storage.Describer
+}
+
+// A Listing asks for a page of a directory.
+type Listing struct {
+	URI   string
+	Token string // empty for the first page
+	Flat  bool   // as storage.FlatLister has it, if the server can
 }
 
 // A Request asks for part of a file.

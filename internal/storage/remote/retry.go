@@ -49,11 +49,11 @@ func (r retrying) Stat(ctx context.Context, uri string) (entry storage.Entry, er
 	return entry, err
 }
 
-func (r retrying) List(ctx context.Context, uri, token string) (entries []storage.Entry, next string, err error) {
-	e := r.begin(ctx, uri)
+func (r retrying) List(ctx context.Context, listing Listing) (entries []storage.Entry, next string, err error) {
+	e := r.begin(ctx, listing.URI)
 	defer e.end()
 	err = e.repeat(func(ctx context.Context) (err error) {
-		entries, next, err = r.Backend.List(ctx, uri, token)
+		entries, next, err = r.Backend.List(ctx, listing)
 		return err
 	})
 	return entries, next, err

@@ -125,3 +125,12 @@ func (s *store) List(ctx context.Context, uri string) ([]storage.Entry, error) {
 	}
 	return to.List(ctx, uri)
 }
+
+// ListFlat implements storage.FlatLister.
+func (s *store) ListFlat(ctx context.Context, uri string, visit func([]storage.Entry) error) error {
+	to, err := s.route(uri)
+	if err != nil {
+		return err
+	}
+	return storage.ListFlat(ctx, to, uri, visit)
+}

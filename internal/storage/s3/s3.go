@@ -94,23 +94,27 @@ func (b *backend) Stat(ctx context.Context, uri string) (storage.Entry, error) {
 		_, _ = response.Body.Read(make([]byte, 1)) // lets the connection be used again
 		return storage.Entry{Size: response.Size, ModTime: response.ModTime}, response.Body.Close()
 	}, func() error {
-		_, _, err := b.list(ctx, uri, "", 1)
+		_, _, err := b.list(ctx, remote.Listing{URI: uri}, 1)
 		return err
 	})
 }
 
-func (b *backend) List(ctx context.Context, uri, token string) ([]storage.Entry, string, error) {
-	return b.list(ctx, uri, token, 1000)
+func (b *backend) List(ctx context.Context, listing remote.Listing) ([]storage.Entry, string, error) {
+	return b.list(ctx, listing, 1000)
 }
 
-func (b *backend) list(ctx context.Context, uri, token string, limit int32) (entries []storage.Entry, next string, err error) {
+func (b *backend) list(ctx context.Context, listing remote.Listing, limit int32) (entries []storage.Entry, next string, err error) {
+	uri, token := listing.URI, listing.Token
 	var page *s3.ListObjectsV2Output
 	var prefix string
 	err = b.send(ctx, uri, func(c *call) (err error) {
 		prefix = objects.Prefix(c.key)
 		input := &s3.ListObjectsV2Input{
-			Bucket: c.target(), Prefix: &prefix, Delimiter: new("/"), MaxKeys: &limit,
+			Bucket: c.target(), Prefix: &prefix, MaxKeys: &limit,
 			EncodingType: types.EncodingTypeUrl, RequestPayer: c.payer(),
+		}
+		if !listing.Flat {
+			input.Delimiter = new("/")
 		}
 		if token != "" {
 			input.ContinuationToken = &token
@@ -125,11 +129,12 @@ func (b *backend) list(ctx context.Context, uri, token string, limit int32) (ent
 		return nil, "", fmt.Errorf("%s: the answer is no S3 listing: check s3.endpoint", uri)
 	}
 	if aws.ToBool(page.IsTruncated) {
-		if next = aws.ToString(page.NextContinuationToken); next == "" || next == token {
+		next = aws.ToString(page.NextContinuationToken)
+		if next == "" || next == token {
 			return nil, "", fault.Unsupported("%s: the server cut a listing short and gave no way to go on", uri)
 		}
 	}
-	entries, err = objects.Members(uri, prefix, keysOf(page), token, next)
+	entries, err = objects.Members(listing, prefix, keysOf(page), next)
 	return entries, next, err
 }
 

@@ -5,6 +5,7 @@ package storagetest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math/rand/v2"
@@ -38,6 +39,7 @@ func Run(t *testing.T, b Backend) {
 	t.Run("literal names", b.literalNames)
 	t.Run("fresh reads", b.freshReads)
 	t.Run("directories", b.directories)
+	t.Run("walk", b.walk)
 	t.Run("missing files", b.missingFiles)
 }
 
@@ -159,6 +161,25 @@ func (b Backend) list(t *testing.T, dir string) (names []string) {
 	}
 	slices.Sort(names)
 	return names
+}
+
+func (b Backend) walk(t *testing.T) {
+	want := []string{"a/b/deep 1", "a/near 1", "top 1"}
+	for _, file := range want {
+		b.Put("walk/"+strings.Fields(file)[0], []byte("x"))
+	}
+	b.Put("walk-not/file", nil)
+	var got []string
+	err := storage.Walk(t.Context(), b.Store, b.Dir+"/walk", func(files []storage.Entry) error {
+		for _, file := range files {
+			got = append(got, fmt.Sprint(file.Name, " ", file.Size))
+		}
+		return nil
+	})
+	slices.Sort(got)
+	if !slices.Equal(got, want) || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
 }
 
 func (b Backend) missingFiles(t *testing.T) {
