@@ -63,6 +63,10 @@ type Table struct {
 	// Store reads the table's files, with its credentials and under --allow-path.
 	Store storage.Store
 
+	// Planner is set if the catalog alone may say which files hold the table's rows.
+	// Store then refuses every file.
+	Planner Planner
+
 	// StoreUntried says that the catalog sent Metadata itself, so nothing has yet shown that Store works.
 	StoreUntried bool
 

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -40,6 +41,11 @@ type restCatalog struct {
 	grants     *lru.Cache[string, *grant] // by table URL
 	addresses  *lru.Cache[string, string] // by table UUID, the URL at which it was last loaded
 	signatures *signatures
+
+	// Close ends the lifetime and then waits for the plans under way, so that the server hears of their end.
+	lifetime context.Context
+	end      context.CancelFunc
+	planning sync.RWMutex // is read-locked by each of them
 }
 
 // Open asks the server for its configuration, and lays the user's properties
@@ -73,7 +79,15 @@ func Open(ctx context.Context, p settings.Properties, newStore StoreFunc, counte
 		return nil, err
 	}
 	c.inherit(first)
+	c.lifetime, c.end = context.WithCancel(context.Background())
 	return c, nil
+}
+
+func (c *restCatalog) Close() error {
+	c.end()
+	c.planning.Lock()
+	defer c.planning.Unlock()
+	return c.session.Close()
 }
 
 type serverConfig struct {

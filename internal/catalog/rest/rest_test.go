@@ -117,7 +117,6 @@ func TestLoadUsesTheAnswersMetadata(t *testing.T) {
 
 func TestLoadRefuses(t *testing.T) {
 	for body, want := range map[string]error{
-		`{"metadata":{},"config":{"scan-planning-mode":"server"}}`: errors.ErrUnsupported,
 		`{"metadata":null}`: fault.ErrCorrupt, `{"metadata":{`: fault.ErrCorrupt, "403": fs.ErrPermission, "404": fs.ErrNotExist,
 	} {
 		c := newStub(t, map[string]string{tableRoute: body}).open(t, nil)

@@ -149,7 +149,8 @@ type request struct {
 	method, address string
 	header          http.Header
 	body            []byte
-	attempts        int // 0 for the usual number
+	attempts        int  // 0 for the usual number
+	slow            bool // as for a webapi.Request
 
 	table string // the URL of the table that the call is about, if there is one
 	token string // that table's own, if it has one
@@ -219,5 +220,5 @@ func (s *session) send(ctx context.Context, r request, authorization string) (*w
 		header.Set("Authorization", authorization)
 	}
 	maps.Copy(header, r.header)
-	return s.Do(ctx, webapi.Request{Method: r.method, URL: r.address, Header: header, Body: r.body, Attempts: r.attempts, Signer: s.signer})
+	return s.Do(ctx, webapi.Request{Method: r.method, URL: r.address, Header: header, Body: r.body, Attempts: r.attempts, Slow: r.slow, Signer: s.signer})
 }

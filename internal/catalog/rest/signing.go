@@ -53,23 +53,16 @@ func newSignatures() *signatures {
 	return &signatures{kept: kept}
 }
 
-// A tableSigner has one table's requests to S3 signed by its catalog.
-type tableSigner struct {
-	catalog *restCatalog
-	grant   *grant
-	address string // of the table
-}
-
 // sign is the table's storage.Signer.
-func (t tableSigner) sign(ctx context.Context, unsigned storage.Unsigned, refused *storage.Signature) (*storage.Signature, error) {
-	all, key := t.catalog.signatures, memo.KeyOf("signature", t.address, unsigned)
+func (t remoteTable) sign(ctx context.Context, unsigned storage.Unsigned, refused *storage.Signature) (*storage.Signature, error) {
+	all, key := t.catalog.signatures, memo.KeyOf("signature", t.loadedAt, unsigned)
 	if kept, ok := all.kept.Get(key); ok && kept.Signature != refused && time.Now().Before(kept.expires) {
 		return kept.Signature, nil
 	}
 	// The call is shared, so it must not end with the request that began it.
 	call := all.calls.DoChan(key.Digest(), func() (any, error) {
 		start := time.Now()
-		signature, life, err := t.ask(context.WithoutCancel(ctx), unsigned)
+		signature, life, err := t.freshSignature(context.WithoutCancel(ctx), unsigned)
 		if err != nil {
 			return nil, fmt.Errorf("remote signing failed: %w. To read with keys of your own, set s3.remote-signing-enabled=false", err)
 		}
@@ -85,11 +78,11 @@ func (t tableSigner) sign(ctx context.Context, unsigned storage.Unsigned, refuse
 	}
 }
 
-// ask loads the table again if the signer refuses, since its address or its headers
+// freshSignature loads the table again if the signer refuses, since its address or its headers
 // may have expired. Nessie's address does after three hours, and then gives 400.
-func (t tableSigner) ask(ctx context.Context, unsigned storage.Unsigned) (*storage.Signature, time.Duration, error) {
+func (t remoteTable) freshSignature(ctx context.Context, unsigned storage.Unsigned) (*storage.Signature, time.Duration, error) {
 	ring := t.grant.current.Load()
-	signature, life, err := t.askWith(ctx, ring, unsigned)
+	signature, life, err := t.askSigner(ctx, ring, unsigned)
 	if err == nil || errors.Is(err, fault.ErrTransient) {
 		return signature, life, err
 	}
@@ -100,10 +93,10 @@ func (t tableSigner) ask(ctx context.Context, unsigned storage.Unsigned) (*stora
 	case renewalErr != nil:
 		return nil, 0, err
 	}
-	return t.askWith(ctx, renewed, unsigned)
+	return t.askSigner(ctx, renewed, unsigned)
 }
 
-func (t tableSigner) askWith(ctx context.Context, ring *keyring, unsigned storage.Unsigned) (*storage.Signature, time.Duration, error) {
+func (t remoteTable) askSigner(ctx context.Context, ring *keyring, unsigned storage.Unsigned) (*storage.Signature, time.Duration, error) {
 	if ring.restriction != nil {
 		return nil, 0, ring.restriction
 	}
@@ -119,7 +112,7 @@ func (t tableSigner) askWith(ctx context.Context, ring *keyring, unsigned storag
 	header := canonicalHeader(config.Headers)
 	header.Set("Content-Type", "application/json")
 	// One attempt, since storage retries the whole request.
-	response, err := t.post(ctx, request{method: http.MethodPost, address: t.endpoint(ring), header: header, body: body, attempts: 1})
+	response, err := t.postToSigner(ctx, request{method: http.MethodPost, address: t.signerURL(ring), header: header, body: body, attempts: 1})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -139,8 +132,8 @@ func (t tableSigner) askWith(ctx context.Context, ring *keyring, unsigned storag
 	return signature, life, nil
 }
 
-// endpoint knows the three spellings: s3.signer.*, signer.*, and a route under the table.
-func (t tableSigner) endpoint(ring *keyring) string {
+// signerURL knows the three spellings: s3.signer.*, signer.*, and a route under the table.
+func (t remoteTable) signerURL(ring *keyring) string {
 	c := t.catalog
 	p := c.properties.With(ring.byPrefix[""])
 	root := cmp.Or(ownSigner(c.own), p.First("signer.uri", "s3.signer.uri"))
@@ -149,19 +142,15 @@ func (t tableSigner) endpoint(ring *keyring) string {
 	case strings.Contains(path, "://"):
 		return path
 	case path == "" && (ring.signing != nil || root == "" && c.offers(signRoute)):
-		latest, known := c.addresses.Peek(t.grant.uuid) // the table may have been renamed
-		if !known || t.grant.uuid == "" {
-			latest = t.address
-		}
-		return latest + "/sign"
+		return t.address() + "/sign"
 	}
 	return strings.TrimRight(cmp.Or(root, p["uri"]), "/") + "/" + strings.TrimLeft(cmp.Or(path, "v1/aws/s3/sign"), "/")
 }
 
 func ownSigner(own settings.Properties) string { return own.First("signer.uri", "s3.signer.uri") }
 
-// post sends the user's login only to the catalog, or to a signer that the user has named.
-func (t tableSigner) post(ctx context.Context, r request) (*webapi.Response, error) {
+// postToSigner sends the user's login only to the catalog, or to a signer that the user has named.
+func (t remoteTable) postToSigner(ctx context.Context, r request) (*webapi.Response, error) {
 	c := t.catalog
 	r.token = t.grant.token()
 	if err := webapi.CheckURL("signer.uri", r.address); err != nil {

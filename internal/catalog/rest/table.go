@@ -17,15 +17,17 @@ import (
 
 // loaded is the server's answer to a load.
 type loaded struct {
-	Location    string `json:"metadata-location"`
-	Metadata    json.RawMessage
-	Config      textMap
-	Credentials []struct {
-		Prefix string
-		Config textMap
-	} `json:"storage-credentials"`
+	Location     string `json:"metadata-location"`
+	Metadata     json.RawMessage
+	Config       textMap
+	Credentials  []credential   `json:"storage-credentials"`
 	Signing      *signingConfig `json:"remote-signing-config"`
 	Restrictions restrictions   `json:"read-restrictions"`
+}
+
+type credential struct {
+	Prefix string
+	Config textMap
 }
 
 // identity is the part of a table's metadata that tells it from others.
@@ -51,8 +53,8 @@ func (c *restCatalog) Load(ctx context.Context, name catalog.Name, previous *cat
 	if known {
 		r.token = g.token()
 	}
-	// An ETag may stand for the metadata alone, so a 304 cannot lift a restriction.
-	if known && previous != nil && previous.Version != "" && g.restriction() == nil {
+	// An ETag may stand for the metadata alone, so a 304 cannot undo what a renewal of the keys has shown.
+	if known && previous != nil && previous.Version != "" && g.restriction() == nil && c.plansItself(g) == (previous.Planner != nil) {
 		r.header.Set("If-None-Match", previous.Version)
 	}
 	response, err := c.do(ctx, r)
@@ -79,9 +81,6 @@ func (c *restCatalog) Load(ctx context.Context, name catalog.Name, previous *cat
 	if !bytes.HasPrefix(result.Metadata, []byte("{")) {
 		return nil, fault.Corrupt("the catalog's answer for the table %q has no metadata", name)
 	}
-	if mode := c.properties.With(result.Config)["scan-planning-mode"]; strings.EqualFold(mode, "server") {
-		return nil, fault.Unsupported("the table %q has scan-planning-mode=server, and icebergfs plans only from the table's own manifests", name)
-	}
 
 	id := result.identity()
 	uuid := id.UUID
@@ -94,17 +93,45 @@ func (c *restCatalog) Load(ctx context.Context, name catalog.Name, previous *cat
 	if c.delegation != nil && g.current.Load().hasKeys() {
 		c.delegation.hasVended.Store(true)
 	}
-	if previous != nil && previous.MetadataLocation == result.Location && bytes.Equal(previous.Metadata, result.Metadata) {
+	plansItself := c.plansItself(g)
+	if previous != nil && previous.MetadataLocation == result.Location && bytes.Equal(previous.Metadata, result.Metadata) && plansItself == (previous.Planner != nil) {
 		return previous, nil
 	}
-	store := c.newStore(storage.Access{
-		Properties: c.properties, Own: c.own, Location: cmp.Or(id.Location, result.Location),
-		Vendor: g.vend, Signer: tableSigner{c, g, address}.sign,
-	})
-	return &catalog.Table{
-		Metadata: result.Metadata, MetadataLocation: result.Location,
-		Store: store, StoreUntried: true, Version: response.Header.Get("ETag"),
-	}, nil
+	table := &catalog.Table{Metadata: result.Metadata, MetadataLocation: result.Location, StoreUntried: true, Version: response.Header.Get("ETag")}
+	t := remoteTable{catalog: c, grant: g, name: name, loadedAt: address, location: cmp.Or(id.Location, result.Location)}
+	if plansItself {
+		table.Planner, table.Store = t, catalog.PlannedStore(name)
+	} else {
+		table.Store = t.store(g)
+	}
+	return table, nil
+}
+
+func (c *restCatalog) plansItself(g *grant) bool {
+	return strings.EqualFold(c.properties.With(g.current.Load().byPrefix[""])["scan-planning-mode"], "server")
+}
+
+// A remoteTable makes the calls about one table that reading it may need.
+type remoteTable struct {
+	catalog  *restCatalog
+	grant    *grant
+	name     catalog.Name
+	loadedAt string // a URL
+	location string
+}
+
+// address follows a table that has been renamed, and loaded under its new name.
+func (t remoteTable) address() string {
+	if latest, known := t.catalog.addresses.Peek(t.grant.uuid); known && t.grant.uuid != "" {
+		return latest
+	}
+	return t.loadedAt
+}
+
+// store reads with the keys of a grant: the table's own, or those of a plan.
+func (t remoteTable) store(keys *grant) storage.Store {
+	c := t.catalog
+	return c.newStore(storage.Access{Properties: c.properties, Own: c.own, Location: t.location, Vendor: keys.vend, Signer: t.sign})
 }
 
 // reload loads a table for the sake of its keys. If the table has been renamed,

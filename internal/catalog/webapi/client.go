@@ -28,21 +28,25 @@ const (
 
 // A Client is safe for concurrent use.
 type Client struct {
-	http    *http.Client
-	metrics *metrics.Set
-	secrets []string
+	http, patient *http.Client // the second has no limit but its caller's
+	metrics       *metrics.Set
+	secrets       []string
 }
 
 // New returns a Client that keeps secrets out of what servers say. A nil tlsConfig is the default.
 func New(tlsConfig *tls.Config, secrets []string, counters *metrics.Set) *Client {
-	return &Client{metrics: counters, secrets: secrets, http: &http.Client{
-		Timeout: callTimeout,
+	return &Client{metrics: counters, secrets: secrets, http: newHTTP(tlsConfig, patience, callTimeout), patient: newHTTP(tlsConfig, 0, 0)}
+}
+
+func newHTTP(tlsConfig *tls.Config, untilBegun, untilDone time.Duration) *http.Client {
+	return &http.Client{
+		Timeout: untilDone,
 		Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
 			DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 			TLSClientConfig:       tlsConfig,
 			TLSHandshakeTimeout:   10 * time.Second,
-			ResponseHeaderTimeout: patience,
+			ResponseHeaderTimeout: untilBegun,
 			IdleConnTimeout:       time.Minute,
 			MaxIdleConnsPerHost:   16,
 			MaxConnsPerHost:       64,
@@ -54,12 +58,13 @@ func New(tlsConfig *tls.Config, secrets []string, counters *metrics.Set) *Client
 			}
 			return nil
 		},
-	}}
+	}
 }
 
 // Close ends idle connections.
 func (c *Client) Close() error {
 	c.http.CloseIdleConnections()
+	c.patient.CloseIdleConnections()
 	return nil
 }
 
@@ -70,6 +75,7 @@ type Request struct {
 	Body        []byte
 	Signer      *Signer // may be nil
 	Attempts    int     // 0 for the usual number
+	Slow        bool    // the server may work for long before it answers, so only the context limits it
 }
 
 // Do retries what may pass, and AWS keys that were refused if there are newer ones.
@@ -100,19 +106,25 @@ func (c *Client) try(ctx context.Context, r Request) (*Response, error) {
 	request.Header.Set("User-Agent", "icebergfs")
 	result := &Response{call: r.Method + " " + printable(request.URL), secrets: c.secrets, sent: request.Header}
 	if r.Signer != nil {
-		if result.keys, err = r.Signer.sign(request, r.Body); err != nil {
+		result.keys, err = r.Signer.sign(request, r.Body)
+		if err != nil {
 			return nil, err
 		}
 	}
 
 	c.metrics.Counter(metrics.CatalogRequests).Add(1)
-	response, err := c.http.Do(request)
+	client := c.http
+	if r.Slow {
+		client = c.patient
+	}
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, result.unreachable(err)
 	}
 	defer response.Body.Close()
 	result.Status, result.Header = response.StatusCode, response.Header
-	if result.Body, err = io.ReadAll(io.LimitReader(response.Body, catalog.MaxMetadataSize+1)); err != nil {
+	result.Body, err = io.ReadAll(io.LimitReader(response.Body, catalog.MaxMetadataSize+1))
+	if err != nil {
 		return nil, result.unreachable(err)
 	}
 	if len(result.Body) > catalog.MaxMetadataSize {
