@@ -54,6 +54,7 @@ func (p *parser) bind(t term, w word) (literal, error) {
 	if err != nil {
 		return literal{}, err
 	}
+	p.noteDoubt(t, w, false)
 	text, isRelative := t.writeOut(text, p.now)
 	if isRelative {
 		p.dates = append(p.dates, word{text: text, start: w.start, end: w.end})
@@ -70,6 +71,7 @@ func (p *parser) like(t term, negated bool) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.noteDoubt(t, w, true)
 	return t.like(text, negated)
 }
 

@@ -22,14 +22,22 @@ var dottedOperators = map[string]Op{
 // with dots between them and no quotes. It splits before it decodes, so ~2C is
 // a comma inside a member of an "in" list.
 func ParseDotted(text string, scope Scope) (*Expr, error) {
-	e, _, err := parseDotted(text, scope, time.Now())
-	return e, err
+	d, err := parseDotted(text, scope, time.Now())
+	return d.expr, err
 }
 
-// parseDotted also returns the text with any date that was counted from today written out.
-func parseDotted(text string, scope Scope, now time.Time) (_ *Expr, pinned string, _ error) {
+// A dotted is a test in the dotted spelling, and its pieces.
+type dotted struct {
+	expr *Expr
+	term term
+
+	column, word, value string // as typed, but for the case of the operator's word
+	pinned              string // the whole text, with any date that was counted from today written out
+}
+
+func parseDotted(text string, scope Scope, now time.Time) (dotted, error) {
 	if len(text) > MaxLength {
-		return nil, "", fault.Invalid("the predicate is longer than the limit of %d bytes", MaxLength)
+		return dotted{}, fault.Invalid("the predicate is longer than the limit of %d bytes", MaxLength)
 	}
 	parts := strings.Split(text, ".")
 	var columnErr error
@@ -49,12 +57,15 @@ func parseDotted(text string, scope Scope, now time.Time) (_ *Expr, pinned strin
 			columnErr = cmp.Or(columnErr, err)
 			continue
 		} else if err != nil {
-			return nil, "", badPredicate(text, utf8.RuneCountInString(strings.Join(parts[:i+1], "."))+2, err)
+			return dotted{}, badPredicate(text, utf8.RuneCountInString(strings.Join(parts[:i+1], "."))+2, err)
 		}
-		return e, strings.Join(append(parts[:i+1], values...), "."), nil
+		return dotted{
+			expr: e, term: t, column: strings.Join(parts[:i], "."), word: word, value: strings.Join(parts[i+1:], "."),
+			pinned: strings.Join(append(parts[:i+1:i+1], values...), "."),
+		}, nil
 	}
 	noOperator := errors.New("expected COLUMN.OP.VALUE, such as id.gt.4, where OP is eq, ne, lt, le, gt, ge, in, like, null or notnull")
-	return nil, "", badPredicate(text, 1, cmp.Or(columnErr, noOperator))
+	return dotted{}, badPredicate(text, 1, cmp.Or(columnErr, noOperator))
 }
 
 func (s Scope) dottedTerm(parts []string) (term, error) {
@@ -65,7 +76,8 @@ func (s Scope) dottedTerm(parts []string) (term, error) {
 	t, err := s.term(name)
 	if whole := strings.Join(name, "."); err != nil && strings.ContainsAny(whole, "(\"`“") {
 		p := &parser{scanner: scanner{text: whole}, scope: s}
-		if t, err = p.term(); err == nil && p.rest() != "" {
+		t, err = p.term()
+		if err == nil && p.rest() != "" {
 			err = p.expected("an operator")
 		}
 	}
@@ -89,10 +101,11 @@ func (t term) dottedTest(word string, valueParts []string) (*Expr, error) {
 	}
 	literals := make([]literal, len(texts))
 	for i, text := range texts {
-		var err error
-		if literals[i], err = t.literal(escape.Decode(text)); err != nil {
+		l, err := t.literal(escape.Decode(text))
+		if err != nil {
 			return nil, err
 		}
+		literals[i] = l
 	}
 	if word == "in" {
 		return t.in(literals, false)

@@ -61,6 +61,7 @@ type parser struct {
 
 	now   time.Time
 	dates []word // the literals that were counted from today, written out
+	doubt string // see Doubt
 }
 
 func (p *parser) disjunction(negated bool) (*Expr, error) {

@@ -26,8 +26,8 @@ func Pin(text string, scope Scope, now time.Time) string {
 
 // PinDotted is Pin for the text after "where.".
 func PinDotted(text string, scope Scope, now time.Time) string {
-	if _, pinned, err := parseDotted(text, scope, now); err == nil {
-		return pinned
+	if d, err := parseDotted(text, scope, now); err == nil {
+		return d.pinned
 	}
 	return text
 }
