@@ -27,7 +27,8 @@ func (set *byteSet) span(s []byte) int {
 }
 
 var (
-	csvSpecial   = setOf(",\"\r\n#") // readers that guess the dialect may take "#" for a comment
+	csvSpecial   = setOf(",\"\r\n#;|\t") // a reader that guesses the dialect may take the last four for a comment or a separator
+	csvOddStart  = setOf("' \\\xef")
 	tsvSpecial   = setOf("\t\\\r\n")
 	formulaStart = setOf("=+-@\t\r\n")
 	jsonSpecial  = func() byteSet {
@@ -42,10 +43,17 @@ var (
 )
 
 func appendCSV(dst, s []byte) []byte {
-	if len(s) > 0 && csvSpecial.span(s) == len(s) {
+	if len(s) > 0 && csvSpecial.span(s) == len(s) && (!csvOddStart[s[0]] || !startsOddly(s)) {
 		return append(dst, s...)
 	}
 	return finishQuoted(append(dst, '"'), s)
+}
+
+// startsOddly reports whether a reader may take s for a quoted cell, a blank line, the
+// start of the file or, as PostgreSQL does, the end of the data. Each begins with a csvOddStart.
+func startsOddly(s []byte) bool {
+	text := bytes.TrimLeft(s, " ")
+	return len(text) == 0 || text[0] == '\'' || bytes.HasPrefix(s, []byte("\ufeff")) || string(s) == `\.`
 }
 
 // appendInertCSV always quotes, since some spreadsheets also split at ";" or a tab.

@@ -91,6 +91,20 @@ func TestEmptyIsNotNull(t *testing.T) {
 	}
 }
 
+func TestOnlyCellsThatAReaderMayMisreadAreQuoted(t *testing.T) {
+	kind := schema.Type{Kind: schema.String}
+	for quote, values := range map[string][]string{
+		`"`: {"a;b", "a|b", "a\tb", "#", "'a'", " 'a", "  ", `\.`, "\ufeffa"},
+		"":  {"a b", " a", "a ", "O'Brien", `\N`, `a\.`, "NULL", "ａ", "=1"},
+	} {
+		for _, value := range values {
+			if got := line(t, Encoder{Format: CSV}, kind, column.Constant(&kind, schema.Value{Bytes: []byte(value)}, 1)); got != quote+value+quote {
+				t.Errorf("%q is written %s", value, got)
+			}
+		}
+	}
+}
+
 func TestInertText(t *testing.T) {
 	text, long := schema.Type{Kind: schema.String}, schema.Type{Kind: schema.Long}
 	for value, guard := range map[string]string{"=1+1": "'", "+1": "'", "-1": "'", "@x": "'", "  =1": "'", "a;=1": "", "": ""} {

@@ -44,7 +44,7 @@ check("PostgreSQL", postgres, [*typed, pa.types.is_timestamp])
 
 duck = duckdb.connect(config={"autoinstall_known_extensions": False})
 duck.execute(statement)
-duck.execute(f"""COPY "{table}" FROM '{view}/export.csv' (HEADER, ALLOW_QUOTED_NULLS false)""")
+duck.execute(f"""COPY "{table}" FROM '{view}/export.csv' (HEADER, AUTO_DETECT false, ALLOW_QUOTED_NULLS false)""")
 check("DuckDB", duck, typed)
 
 lite = sqlite3.connect(":memory:").cursor()
