@@ -68,7 +68,7 @@ func nameHash(uri string) uint64 {
 // hold no match. With none, which is nil, there are no Suspects.
 func TakeInventory(ctx context.Context, t *funnel.Table, filter *predicate.Expr) (*Inventory, error) {
 	return memo.Load(ctx, t.Cache(), memo.KeyOf("inventory", t.Version(), filter), func(ctx context.Context) (*Inventory, int64, error) {
-		memory, err := memo.NewTally(ctx, t.Cache(), "the files of every snapshot of "+t.Location, 0)
+		memory, err := t.Cache().Reserve(ctx, "the files of every snapshot of "+t.Location, 0)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -89,7 +89,7 @@ type stocktaking struct {
 	*Inventory
 	table  *funnel.Table
 	filter *predicate.Expr
-	memory *memo.Tally
+	memory memo.Lease
 
 	// The files being added are kept by the set adding. unions has what that makes of each set that they had.
 	adding uint32

@@ -42,8 +42,9 @@ type Survey struct {
 
 	Unreferenced []Stray // by URI
 	SetAside     Amount
-	Unseen       int64  // data and delete files that were not in the listing
-	Rival        string // a metadata file that may be of a later state, or of another table
+	Doubtful     []Stray // those set aside that are neither a file of the table under another spelling, nor a neighbour's
+	Unseen       int64   // data and delete files that were not in the listing
+	Rival        string  // a metadata file that may be of a later state, or of another table
 }
 
 // A Stray is a stored file that no metadata names.
@@ -63,7 +64,7 @@ const (
 // Footprint is the memory that the survey takes.
 func (s *Survey) Footprint() int64 {
 	size := int64(1024 + 128*len(s.ByRef))
-	for _, stray := range s.Unreferenced {
+	for _, stray := range slices.Concat(s.Unreferenced, s.Doubtful) {
 		size += bytesPerStray + int64(len(stray.URI))
 	}
 	return size
@@ -74,22 +75,27 @@ type surveyor struct {
 	*Survey
 	table     *funnel.Table
 	inventory *Inventory
-	memory    *memo.Tally
+	memory    memo.Lease
 
-	mu     sync.Mutex
-	seenAt []int64          // by file of the inventory: its stored time, or 0 if it has not been seen
-	sizes  map[uint32]int64 // of the unsized ones
-	strays []Stray
+	mu      sync.Mutex
+	seenAt  []int64          // by file of the inventory: its stored time, or 0 if it has not been seen
+	sizes   map[uint32]int64 // of the unsized ones
+	strays  []Stray
+	folders []string // that are yet to be listed
 }
 
 // TakeSurvey lists the table's location as it is now.
 func TakeSurvey(ctx context.Context, t *funnel.Table) (*Survey, error) {
+	return memo.Run(ctx, t.Cache(), func(ctx context.Context) (*Survey, error) { return survey(ctx, t) })
+}
+
+func survey(ctx context.Context, t *funnel.Table) (*Survey, error) {
 	inventory, err := TakeInventory(ctx, t, nil)
 	if err != nil {
 		return nil, err
 	}
 	location := strings.TrimSuffix(cmp.Or(t.Source.Dir, t.Location), "/")
-	memory, err := memo.NewTally(ctx, t.Cache(), "the listing of "+location, 0)
+	memory, err := t.Cache().Reserve(ctx, "the listing of "+location, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -126,36 +132,41 @@ func (s *surveyor) walk(ctx context.Context) error {
 	if s.Location == "" {
 		return fault.Corrupt("the table's metadata gives no location")
 	}
-	for depth, level := 0, []string{s.Location}; len(level) > 0; depth++ {
+	s.folders = []string{s.Location}
+	for depth := 0; len(s.folders) > 0; depth++ {
+		level := s.folders
+		s.folders = nil
 		if depth > maxDepth {
 			return fault.Unsupported("%s lies more than %d folders deep; a link may lead in a circle", level[0], maxDepth)
 		}
-		var next []string
 		err := parallel.Each(ctx, len(level), requestsInFlight, func(ctx context.Context, i int) error {
 			entries, err := s.table.Source.Store.List(ctx, level[i])
 			if err != nil && (depth == 0 || !errors.Is(err, fs.ErrNotExist)) { // a folder may just have been removed
 				return err
 			}
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			var kept int64
-			for _, entry := range entries {
-				uri := level[i] + "/" + entry.Name
-				if entry.IsDir {
-					next = append(next, uri)
-				} else if s.see(uri, entry) {
-					continue
-				}
-				kept += bytesPerStray + int64(len(uri))
-			}
-			return s.memory.Add(ctx, kept)
+			return s.memory.Add(ctx, s.seeAll(level[i], entries))
 		})
 		if err != nil {
 			return err
 		}
-		level = next
 	}
 	return nil
+}
+
+// seeAll takes in the listing of a folder, and returns the memory that it keeps.
+func (s *surveyor) seeAll(folder string, entries []storage.Entry) (kept int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, entry := range entries {
+		uri := folder + "/" + entry.Name
+		if entry.IsDir {
+			s.folders = append(s.folders, uri)
+		} else if s.see(uri, entry) {
+			continue
+		}
+		kept += bytesPerStray + int64(len(uri))
+	}
+	return kept
 }
 
 // see reports whether the inventory has the file.
@@ -218,11 +229,12 @@ func (s *surveyor) judgeStrays(ctx context.Context) error {
 	for _, times := range namesakes {
 		slices.Sort(times)
 	}
-	mayBeInUse := func(stray Stray) bool {
+	isNamesake := func(stray Stray) bool {
 		_, unseen := slices.BinarySearch(namesakes[nameHash(stray.URI)], 0)
 		_, sameTime := slices.BinarySearch(namesakes[nameHash(stray.URI)], stamp(stray.Modified))
-		return unseen || sameTime || hiddenName.MatchString(stray.URI[len(s.Location):])
+		return unseen || sameTime
 	}
+	isHidden := func(stray Stray) bool { return hiddenName.MatchString(stray.URI[len(s.Location):]) }
 
 	neighbours := map[string]bool{} // the folders of other tables, below the location
 	var earlier []Stray
@@ -235,7 +247,7 @@ func (s *surveyor) judgeStrays(ctx context.Context) error {
 			neighbours[home] = true
 		} else if s.isEarlierState(stray) {
 			earlier = append(earlier, stray)
-		} else if !mayBeInUse(stray) {
+		} else if !isNamesake(stray) && !isHidden(stray) {
 			s.Rival = stray.URI
 		}
 	}
@@ -243,14 +255,17 @@ func (s *surveyor) judgeStrays(ctx context.Context) error {
 		return err
 	}
 	for _, stray := range s.strays {
-		aside := s.Rival != "" || mayBeInUse(stray)
-		for dir := path.Dir(stray.URI[len(s.Location):]); len(dir) > 1 && !aside; dir = path.Dir(dir) {
-			aside = neighbours[dir]
+		isAnother := isNamesake(stray)
+		for dir := path.Dir(stray.URI[len(s.Location):]); len(dir) > 1 && !isAnother; dir = path.Dir(dir) {
+			isAnother = neighbours[dir]
 		}
-		if aside {
-			s.SetAside = s.SetAside.Plus(Amount{1, stray.Size})
-		} else {
+		if !isAnother && s.Rival == "" && !isHidden(stray) {
 			s.Unreferenced = append(s.Unreferenced, stray)
+			continue
+		}
+		s.SetAside = s.SetAside.Plus(Amount{1, stray.Size})
+		if !isAnother {
+			s.Doubtful = append(s.Doubtful, stray)
 		}
 	}
 	return nil

@@ -48,11 +48,22 @@ func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table)
 		return err
 	}
 	defer lease.Release()
+	strays, gaps, err := findStrays(ctx, state)
+	if err != nil {
+		return err
+	}
+	named := p.Len() + len(inventory.Suspects)
 	search := func(ctx context.Context, i int) (h hit, err error) {
-		if i >= p.Len() {
+		switch {
+		case i >= named+len(strays):
+			return gaps[i-named-len(strays)], nil
+		case i >= named:
+			return strays[i-named].search(ctx, p)
+		case i >= p.Len():
 			return searchDeletes(ctx, p, &inventory.Suspects[i-p.Len()])
 		}
-		if h.uri, h.stored, err = countIn(ctx, p, i, p.Scan); err != nil || h.stored == 0 {
+		h.uri, h.stored, err = countIn(ctx, p, i, p.Scan)
+		if err != nil || h.stored == 0 {
 			return hit{}, err
 		}
 		h.content = "data"
@@ -64,7 +75,7 @@ func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table)
 
 	out, refs := bufio.NewWriter(w), slices.Sorted(maps.Keys(state.Refs))
 	_, _ = out.WriteString("uri\tcontent\trows_stored\trows_current\tsnapshots\trefs\n") // Flush returns the first error
-	for start, all := 0, p.Len()+len(inventory.Suspects); start < all; start += searchBatch {
+	for start, all := 0, named+len(strays)+len(gaps); start < all; start += searchBatch {
 		hits, err := parallel.Map(ctx, min(searchBatch, all-start), searchesInFlight, func(ctx context.Context, i int) (hit, error) {
 			return search(ctx, start+i)
 		})
@@ -77,7 +88,7 @@ func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table)
 				ids, keepers[s.ID] = append(ids, report.SnapshotID(s)), true
 			}
 			names := slices.DeleteFunc(slices.Clone(refs), func(name string) bool { return !keepers[state.Refs[name].SnapshotID] })
-			_, _ = fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n", report.TextCell(h.uri), h.content, report.Cell(h.stored), report.Cell(h.live),
+			_, _ = fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n", report.TextCell(h.uri), report.TextCell(h.content), report.Cell(h.stored), report.Cell(h.live),
 				strings.Join(ids, ","), report.TextCell(strings.Join(names, ",")))
 		}
 	}
@@ -94,8 +105,12 @@ func countIn(ctx context.Context, p *funnel.Plan, i int, table *scan.Table) (uri
 	if err != nil {
 		return "", 0, err
 	}
-	n, err = rows.Count(ctx, rows.Query{Table: table, Files: rows.These(file), OneFile: true, Limit: -1})
+	n, err = count(ctx, table, file)
 	return file.Path, n, err
+}
+
+func count(ctx context.Context, table *scan.Table, file *scan.File) (int64, error) {
+	return rows.Count(ctx, rows.Query{Table: table, Files: rows.These(file), OneFile: true, Limit: -1})
 }
 
 // searchDeletes asks the file itself whether it has a column of the filter, since a manifest need not list them all.
@@ -106,15 +121,22 @@ func searchDeletes(ctx context.Context, p *funnel.Plan, d *scan.Delete) (hit, er
 		return hit{}, err
 	}
 	defer file.Close()
-	tested := p.Filter.Columns()
-	for leaf := range schema.Leaves(file.Fields()) {
+	if !mayStore(file.Fields(), p.Filter.Columns()) {
+		return hit{}, nil
+	}
+	return hit{d.Path, string(d.Kind) + " deletes", manifest.Unknown, manifest.Unknown}, nil
+}
+
+// mayStore reports whether the fields of a delete file may include one that is tested, or with no tests any of the table's.
+func mayStore(fields []schema.Field, tested []*predicate.Column) bool {
+	for leaf := range schema.Leaves(fields) {
 		isPosition := leaf.ID == schema.DeleteFilePathID || leaf.ID == schema.DeletePositionID
 		isTested := len(tested) == 0 || leaf.ID == schema.NoID || slices.ContainsFunc(tested, func(c *predicate.Column) bool {
 			return c.ID == leaf.ID || schema.Path(c.Type.Fields, leaf.ID) != nil
 		})
 		if isTested && !isPosition {
-			return hit{d.Path, string(d.Kind) + " deletes", manifest.Unknown, manifest.Unknown}, nil
+			return true
 		}
 	}
-	return hit{}, nil
+	return false
 }
