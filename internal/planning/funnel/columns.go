@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"icebergfs/internal/base/memo"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/schema"
@@ -25,6 +26,10 @@ type ColumnSummary struct {
 
 // Columns summarises the leaves under those fields. It decodes the manifests again, since a plan keeps no counts.
 func (p *Plan) Columns(ctx context.Context, fields []schema.Field) ([]*ColumnSummary, error) {
+	return memo.Run(ctx, p.Table.env.Cache, func(ctx context.Context) ([]*ColumnSummary, error) { return p.summarise(ctx, fields) })
+}
+
+func (p *Plan) summarise(ctx context.Context, fields []schema.Field) ([]*ColumnSummary, error) {
 	summaries := appendLeaves(nil, "", fields)
 	columns := columnSet{counts: true}
 	for _, s := range summaries {

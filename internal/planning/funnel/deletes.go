@@ -81,22 +81,26 @@ func (t *Table) loadDeletes(ctx context.Context, manifests []*manifest.Info) (*d
 
 func (t *Table) indexDeletes(ctx context.Context, manifests []*manifest.Info) (*deleteIndex, error) {
 	x := &deleteIndex{sources: make([]*source, len(manifests)), byPartition: map[partitionKey]*deleteGroup{}}
-	memory, err := memo.NewTally(ctx, t.env.Cache, "the index of the delete files of "+t.Location, 0)
+	memory, err := t.env.Cache.Reserve(ctx, "the index of the delete files of "+t.Location, 0)
 	if err != nil {
 		return x, err
 	}
 	defer memory.Release()
 	var adding sync.Mutex
+	add := func(m *manifest.Manifest, source int) (int64, error) {
+		adding.Lock()
+		defer adding.Unlock()
+		size, err := x.addAll(m, source)
+		x.footprint += size
+		return size, err
+	}
 	err = forEach(ctx, len(manifests), func(ctx context.Context, i int) error {
 		m, err := t.loadManifest(ctx, manifests[i], deleteColumns)
 		if err != nil {
 			return err
 		}
-		adding.Lock()
-		defer adding.Unlock()
 		x.sources[i] = t.newSource(manifests[i], m)
-		size, err := x.addAll(m, i)
-		x.footprint += size
+		size, err := add(m, i)
 		if err != nil {
 			return fault.Corrupt("the manifest %s is not valid: %v", t.Locate(manifests[i].Path), err)
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"icebergfs/internal/base/memo"
 	"icebergfs/internal/planning/manifest"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/planning/predicate"
@@ -41,6 +42,10 @@ func (t *Table) bothLists(ctx context.Context, a, b *metadata.Snapshot) (ofA, of
 
 // match keeps the files that another plan has too, deletes included, or those that it has not.
 func (p *Plan) match(ctx context.Context, name string, other *Plan, shared bool) (*Plan, error) {
+	return memo.Run(ctx, p.Table.env.Cache, func(ctx context.Context) (*Plan, error) { return p.matchFiles(ctx, name, other, shared) })
+}
+
+func (p *Plan) matchFiles(ctx context.Context, name string, other *Plan, shared bool) (*Plan, error) {
 	const bytesPerFile = 64
 	room, err := p.Table.env.Cache.Reserve(ctx, "comparing the files of two views", int64(other.Len())*bytesPerFile)
 	if err != nil {

@@ -51,7 +51,7 @@ func (t *Table) inIndex(ctx context.Context, info *manifest.Info, columns column
 
 // use has read work on the record, and reports whether all that it needed was there.
 func (x *indexed) use(ctx context.Context, read func(*index.Record) error) bool {
-	memory, err := memo.NewTally(ctx, x.env.Cache, "the manifest "+x.Locate(x.info.Path), 0)
+	memory, err := x.env.Cache.Reserve(ctx, "the manifest "+x.Locate(x.info.Path), 0)
 	if err != nil {
 		return false
 	}
@@ -73,13 +73,14 @@ func (x *indexed) load(ctx context.Context, columns columnSet) (m *manifest.Mani
 	if x.use(ctx, func(r *index.Record) error { m = r.Manifest; return r.Complete(ctx, columns.ids) }) {
 		return m, nil
 	}
-	if m, err = x.readManifest(ctx, x.info, columnSet{ids: x.ids}); err != nil {
+	m, err = x.readManifest(ctx, x.info, columnSet{ids: x.ids})
+	if err != nil {
 		return nil, err
 	}
 	// A file of another length than its list says may be an old one that a cache still holds.
 	if m.Length == x.info.Length || x.info.Length <= 0 {
-		if room := x.env.Cache.TryReserve(2 * m.Footprint()); room != nil {
-			defer room.Release()
+		if release, ok := x.env.Cache.Spare(ctx, 2*m.Footprint()); ok {
+			defer release()
 			index.Write(x.env.Index, x.key, m)
 			x.env.Metrics.Counter(metrics.IndexWrites).Add(1)
 		}
@@ -90,8 +91,10 @@ func (x *indexed) load(ctx context.Context, columns columnSet) (m *manifest.Mani
 
 // siftIndexed runs steps 3 and 4 on a manifest, and leaves it in memory only if a file survives.
 func (t *Table) siftIndexed(ctx context.Context, p *pruner, info *manifest.Info, columns columnSet) (s *sieve, m *manifest.Manifest, err error) {
-	if s, m = t.siftOutline(ctx, p, info, columns); s == nil {
-		if m, err = t.findManifest(ctx, info, columns); err != nil {
+	s, m = t.siftOutline(ctx, p, info, columns)
+	if s == nil {
+		m, err = t.findManifest(ctx, info, columns)
+		if err != nil {
 			return nil, nil, err
 		}
 		s = p.newSieve(info)
@@ -119,7 +122,8 @@ func (t *Table) siftOutline(ctx context.Context, p *pruner, info *manifest.Info,
 				}
 			}
 		}
-		if s.sift(m); len(s.survivors) == 0 {
+		s.sift(m)
+		if len(s.survivors) == 0 {
 			return nil
 		}
 		return r.Complete(ctx, columns.ids)

@@ -27,14 +27,14 @@ var fileBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // fetch reads a manifest or a list of about that length, and has decode work on
 // its bytes, all within the memory budget.
-func (t *Table) fetch(ctx context.Context, what, path string, length int64, decode func([]byte, *memo.Tally) error) error {
+func (t *Table) fetch(ctx context.Context, what, path string, length int64, decode func([]byte, memo.Lease) error) error {
 	// A table has a small share of the budget in flight, so that one whose store has stalled holds up no other.
 	expected := min(max(length, 1), t.inFlightLimit())
 	if err := t.inFlight.Acquire(ctx, expected); err != nil {
 		return err
 	}
 	defer t.inFlight.Release(expected)
-	memory, err := memo.NewTally(ctx, t.env.Cache, "the "+what+" "+t.Locate(path), expected)
+	memory, err := t.env.Cache.Reserve(ctx, "the "+what+" "+t.Locate(path), expected)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (t *Table) fetch(ctx context.Context, what, path string, length int64, deco
 	if err != nil {
 		return err
 	}
-	err = memory.Add(ctx, int64(len(*file)))
+	err = memory.Resize(ctx, int64(len(*file)))
 	if err == nil {
 		err = decode(*file, memory)
 	}
@@ -92,7 +92,7 @@ func (t *Table) readList(ctx context.Context, s *metadata.Snapshot) (list *manif
 	case s.ManifestList == "":
 		return t.readUnlisted(ctx, s)
 	}
-	err := t.fetch(ctx, "manifest list", s.ManifestList, 0, func(file []byte, memory *memo.Tally) (err error) {
+	err := t.fetch(ctx, "manifest list", s.ManifestList, 0, func(file []byte, memory memo.Lease) (err error) {
 		t.env.Metrics.Counter(metrics.ManifestListsRead).Add(1)
 		list, err = manifest.ReadList(ctx, file, memory)
 		return err
@@ -103,7 +103,7 @@ func (t *Table) readList(ctx context.Context, s *metadata.Snapshot) (list *manif
 func (t *Table) readUnlisted(ctx context.Context, s *metadata.Snapshot) (*manifest.List, error) {
 	list := &manifest.List{Manifests: make([]manifest.Info, len(s.Manifests))}
 	err := forEach(ctx, len(s.Manifests), func(ctx context.Context, i int) error {
-		return t.fetch(ctx, "manifest", s.Manifests[i], 0, func(file []byte, _ *memo.Tally) (err error) {
+		return t.fetch(ctx, "manifest", s.Manifests[i], 0, func(file []byte, _ memo.Lease) (err error) {
 			list.Manifests[i], err = manifest.Unlisted(s.Manifests[i], file)
 			return err
 		})
@@ -163,7 +163,7 @@ func (t *Table) readManifest(ctx context.Context, info *manifest.Info, columns c
 			return plan, 8 * int64(len(text)), err
 		})
 	}
-	err := t.fetch(ctx, "manifest", info.Path, info.Length, func(file []byte, memory *memo.Tally) (err error) {
+	err := t.fetch(ctx, "manifest", info.Path, info.Length, func(file []byte, memory memo.Lease) (err error) {
 		t.env.Metrics.Counter(metrics.ManifestsRead).Add(1)
 		request := manifest.Request{Info: info, Spec: spec, Columns: columns.ids, Typed: t.typed, Counts: columns.counts, Memory: memory, PlanFor: planFor}
 		if columns.skimFor != nil {

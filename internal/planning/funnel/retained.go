@@ -33,7 +33,7 @@ type heldManifests struct {
 
 func (t *Table) heldManifests(ctx context.Context) (*heldManifests, error) {
 	return memo.Load(ctx, t.env.Cache, memo.KeyOf("held manifests", t.Version()), func(ctx context.Context) (*heldManifests, int64, error) {
-		memory, err := memo.NewTally(ctx, t.env.Cache, "the manifests of every snapshot of "+t.Location, 0)
+		memory, err := t.env.Cache.Reserve(ctx, "the manifests of every snapshot of "+t.Location, 0)
 		if err != nil {
 			return nil, 0, err
 		}
@@ -64,11 +64,15 @@ func (t *Table) heldManifests(ctx context.Context) (*heldManifests, error) {
 // PlanRetained plans every data file that any snapshot holds, each once and with no deletes.
 // The revision has no snapshot, and the filter is bound to its schema.
 func (t *Table) PlanRetained(ctx context.Context, r metadata.Revision, filter *predicate.Expr) (*Plan, error) {
+	return memo.Run(ctx, t.env.Cache, func(ctx context.Context) (*Plan, error) { return t.planRetained(ctx, r, filter) })
+}
+
+func (t *Table) planRetained(ctx context.Context, r metadata.Revision, filter *predicate.Expr) (*Plan, error) {
 	held, err := t.heldManifests(ctx)
 	if err != nil {
 		return nil, err
 	}
-	memory, err := memo.NewTally(ctx, t.env.Cache, "the files of every snapshot of "+t.Location, 0)
+	memory, err := t.env.Cache.Reserve(ctx, "the files of every snapshot of "+t.Location, 0)
 	if err != nil {
 		return nil, err
 	}

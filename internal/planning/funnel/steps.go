@@ -47,7 +47,12 @@ type input struct {
 	prepare func(*manifest.Manifest) error
 }
 
+// run is one job of the memory budget, unless it is part of another.
 func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
+	return memo.Run(ctx, t.env.Cache, func(ctx context.Context) (*Plan, error) { return t.runSteps(ctx, in) })
+}
+
+func (t *Table) runSteps(ctx context.Context, in input) (*Plan, error) {
 	pruner := t.newPruner(in.filter, in.revision.Snapshot)
 	p := t.Attach(&Selection{Revision: in.revision, Filter: in.filter, since: in.since, Report: Report{Snapshot: total(in.manifests)}})
 	p.columns = t.columnsFor(append(in.filter.Columns(), in.columns...), p.Report.Snapshot.Files)
@@ -76,7 +81,7 @@ func (t *Table) run(ctx context.Context, in input) (*Plan, error) {
 		}
 	}
 
-	memory, err := memo.NewTally(ctx, t.env.Cache, "the plan of "+t.Location, 0)
+	memory, err := t.env.Cache.Reserve(ctx, "the plan of "+t.Location, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +116,7 @@ func (t *Table) needsOnlySurvivors(in input) bool {
 }
 
 // siftAll runs steps 3 and 4 on each manifest.
-func (t *Table) siftAll(ctx context.Context, in input, pruner *pruner, data []*manifest.Info, columns columnSet, memory *memo.Tally) ([]*sieve, error) {
+func (t *Table) siftAll(ctx context.Context, in input, pruner *pruner, data []*manifest.Info, columns columnSet, memory memo.Lease) ([]*sieve, error) {
 	sieves := make([]*sieve, len(data))
 	keep := func(i int, s *sieve, m *manifest.Manifest) error {
 		sieves[i], s.caveat, s.verdicts = s, t.caveatOn(m, data[i]), nil

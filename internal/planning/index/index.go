@@ -92,7 +92,7 @@ type Record struct {
 
 	blocks memo.Blocks
 	name   string
-	memory *memo.Tally
+	memory memo.Lease
 	spans  []span
 	isRead []bool
 
@@ -102,7 +102,7 @@ type Record struct {
 }
 
 // Open reads a record's outline. What it reads, now and later, is counted in memory.
-func Open(ctx context.Context, blocks memo.Blocks, key memo.Key, memory *memo.Tally) (*Record, error) {
+func Open(ctx context.Context, blocks memo.Blocks, key memo.Key, memory memo.Lease) (*Record, error) {
 	r := &Record{
 		Manifest: new(manifest.Manifest), blocks: blocks, name: keyPrefix + key.Digest(), memory: memory,
 		buffer: buffers.Get().(*[blockSize]byte), number: -1,

@@ -58,13 +58,13 @@ func decoded(tb testing.TB, files int) *manifest.Manifest {
 	must(table.Append(entries...))
 	meta := must(metadata.Parse("test", must(os.ReadFile(table.MetadataPath()))))
 	read := func(uri string) []byte { return must(os.ReadFile(strings.TrimPrefix(uri, "file://"))) }
-	info := &must(manifest.ReadList(tb.Context(), read(meta.Current.ManifestList), nil)).Manifests[0]
-	request := manifest.Request{Info: info, Spec: meta.Specs[info.SpecID], Columns: ids, Typed: predicate.Columns(fields), PlanFor: manifest.Compile}
+	info := &must(manifest.ReadList(tb.Context(), read(meta.Current.ManifestList), memo.Uncounted)).Manifests[0]
+	request := manifest.Request{Info: info, Spec: meta.Specs[info.SpecID], Columns: ids, Typed: predicate.Columns(fields), Memory: memo.Uncounted, PlanFor: manifest.Compile}
 	return must(manifest.Read(tb.Context(), read(info.Path), request))
 }
 
 func readBack(ctx context.Context, blocks oneRecord) (*manifest.Manifest, error) {
-	r, err := Open(ctx, blocks, memo.Key{}, nil)
+	r, err := Open(ctx, blocks, memo.Key{}, memo.Uncounted)
 	if err != nil {
 		return nil, err
 	}

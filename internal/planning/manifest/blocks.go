@@ -21,7 +21,7 @@ const maxChunkSize = 1 << 30
 // An expander decompresses a run of blocks, one at a time, within those bounds and the memory budget.
 type expander struct {
 	header *avro.Header
-	memory *memo.Tally
+	memory memo.Lease
 
 	records          []byte // of the latest block
 	counted          int64  // in memory, for records

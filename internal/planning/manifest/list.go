@@ -47,7 +47,7 @@ type List struct {
 }
 
 // ReadList decodes a manifest list.
-func ReadList(ctx context.Context, file []byte, memory *memo.Tally) (*List, error) {
+func ReadList(ctx context.Context, file []byte, memory memo.Lease) (*List, error) {
 	header, err := avro.ReadHeader(file)
 	if err != nil {
 		return nil, err

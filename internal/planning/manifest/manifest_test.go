@@ -15,6 +15,7 @@ import (
 	hamba "github.com/hamba/avro/v2"
 	"github.com/hamba/avro/v2/ocf"
 
+	"icebergfs/internal/base/memo"
 	"icebergfs/internal/encoding/avro"
 	"icebergfs/internal/planning/partition"
 	"icebergfs/internal/planning/predicate"
@@ -70,7 +71,7 @@ func entry(status int, sequence any, path string, more record) record {
 }
 
 func read(file []byte, info Info) (*Manifest, error) {
-	return Read(context.Background(), file, Request{Info: &info, Spec: daySpec, Columns: []int32{1}, PlanFor: Compile})
+	return Read(context.Background(), file, Request{Info: &info, Spec: daySpec, Columns: []int32{1}, Memory: memo.Uncounted, PlanFor: Compile})
 }
 
 func describe(m *Manifest) (lines []string) {
@@ -183,7 +184,7 @@ func TestNoAllocationPerEntry(t *testing.T) {
 	file := manyEntries(t, count)
 	header, _ := avro.ReadHeader(file)
 	plan, _ := Compile(header.SchemaText())
-	request := Request{Info: &Info{}, Spec: daySpec, Columns: []int32{1}, PlanFor: func([]byte) (*Plan, error) { return plan, nil }}
+	request := Request{Info: &Info{}, Spec: daySpec, Columns: []int32{1}, Memory: memo.Uncounted, PlanFor: func([]byte) (*Plan, error) { return plan, nil }}
 	allocations := testing.AllocsPerRun(5, func() {
 		if _, err := Read(t.Context(), file, request); err != nil {
 			t.Fatal(err)
@@ -204,7 +205,7 @@ func TestVersion1List(t *testing.T) {
 	for _, text := range []string{version1List, regexp.MustCompile(`,"field-id":\d+`).ReplaceAllString(version1List, "")} {
 		list, err := ReadList(t.Context(), write(t, text,
 			record{"manifest_path": "new", "partition_spec_id": 1, "added_data_files_count": 2, "existing_data_files_count": 3},
-			record{"manifest_path": "old", "partition_spec_id": 0, "added_data_files_count": 0}), nil)
+			record{"manifest_path": "old", "partition_spec_id": 0, "added_data_files_count": 0}), memo.Uncounted)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -227,13 +228,13 @@ func FuzzRead(f *testing.F) {
 		f.Add(file)
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		_, _ = ReadList(t.Context(), file, nil)
+		_, _ = ReadList(t.Context(), file, memo.Uncounted)
 		if m, err := read(file, Info{}); err == nil {
 			describe(m)
 		} else if strings.Contains(err.Error(), "internal error") {
 			t.Error(err)
 		}
-		skim := Request{Info: &Info{}, Spec: daySpec, Columns: []int32{1}, PlanFor: Compile, Wants: func(_ *Chunk, start int) bool { return start > 0 }}
+		skim := Request{Info: &Info{}, Spec: daySpec, Columns: []int32{1}, Memory: memo.Uncounted, PlanFor: Compile, Wants: func(_ *Chunk, start int) bool { return start > 0 }}
 		if _, err := Read(t.Context(), file, skim); err != nil && strings.Contains(err.Error(), "internal error") {
 			t.Error(err)
 		}

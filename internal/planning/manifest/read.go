@@ -5,9 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/encoding/avro"
@@ -29,7 +26,7 @@ type Request struct {
 	Info    *Info
 	Spec    *partition.Spec
 	Columns []int32 // those whose statistics to keep, sorted
-	Memory  *memo.Tally
+	Memory  memo.Lease
 
 	// Typed gives the types under which to work out the extents of those columns ahead of their use.
 	Typed []*predicate.Column
@@ -58,20 +55,24 @@ type job struct {
 // Read decodes a manifest. The result does not refer to file.
 func Read(ctx context.Context, file []byte, request Request) (m *Manifest, err error) {
 	j := job{Request: request}
-	if j.header, err = avro.ReadHeader(file); err != nil {
+	j.header, err = avro.ReadHeader(file)
+	if err != nil {
 		return nil, err
 	}
-	if j.plan, err = j.PlanFor(j.header.SchemaText()); err != nil {
+	j.plan, err = j.PlanFor(j.header.SchemaText())
+	if err != nil {
 		return nil, err
 	}
-	if j.positions, err = j.plan.positions(j.Spec, j.Info.IsDeletes); err != nil {
+	j.positions, err = j.plan.positions(j.Spec, j.Info.IsDeletes)
+	if err != nil {
 		return nil, err
 	}
 	blocks, err := j.header.Blocks(file)
 	if err != nil {
 		return nil, err
 	}
-	if m, err = j.decodeAll(ctx, group(blocks)); err != nil {
+	m, err = j.decodeAll(ctx, group(blocks))
+	if err != nil {
 		return nil, err
 	}
 	for _, block := range blocks {
@@ -116,16 +117,8 @@ func group(blocks []avro.Block) (runs [][]avro.Block) {
 }
 
 func (j *job) decodeAll(ctx context.Context, runs [][]avro.Block) (*Manifest, error) {
-	chunks := make([][]*Chunk, len(runs))
-	workers, ctx := errgroup.WithContext(ctx)
-	for i, run := range runs {
-		workers.Go(func() (err error) {
-			defer fault.Recover(&err)
-			chunks[i], err = j.decode(ctx, run)
-			return err
-		})
-	}
-	if err := workers.Wait(); err != nil {
+	chunks, err := parallel.Map(ctx, len(runs), parallel.Cores, func(ctx context.Context, i int) ([]*Chunk, error) { return j.decode(ctx, runs[i]) })
+	if err != nil {
 		return nil, err
 	}
 	m := &Manifest{Chunks: slices.Concat(chunks...)}
@@ -155,7 +148,8 @@ func (j *job) decode(ctx context.Context, blocks []avro.Block) (chunks []*Chunk,
 		start := b.chunk.Len
 		err := b.readBlock(blocksRead.records, block.Records)
 		if err == nil && b.columns.skims && j.Wants(&b.chunk, start) {
-			if b.chunk.Len = start; start > 0 {
+			b.chunk.Len = start
+			if start > 0 {
 				chunks = append(chunks, b.finish())
 			}
 			b.start(j, false)
