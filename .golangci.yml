@@ -41,6 +41,14 @@ linters:
             - { pkg: icebergfs/internal/testing, desc: it is for tests }
         # Each folder of internal/ is a layer, and may import itself and the layers below it.
         # The rules allow and do not deny, so no layer can import a new folder until it has a place here.
+        tree:
+          files: ["**/internal/tree/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: icebergfs/internal/process, desc: it is not below tree }, { pkg: icebergfs/internal/tablegen, desc: it is not below tree }]
+        grammar:
+          files: ["**/internal/tree/grammar/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: context, desc: the grammar does no I/O }, { pkg: icebergfs/internal/tree, desc: the grammar is the bottom of the tree }]
         vfs:
           files: ["**/internal/vfs/**", "!$test"]
           list-mode: lax

@@ -10,35 +10,22 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"sync/atomic"
+	"slices"
 	"syscall"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
 
 	"icebergfs/cache"
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/metrics"
-	"icebergfs/internal/catalog"
 	"icebergfs/internal/catalog/source"
 	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/tree/nodes"
+	"icebergfs/internal/tree/tables"
 	"icebergfs/internal/vfs"
 )
 
 const defaultRefresh = 10 * time.Second
-
-// What a tree remembers outside the cache is bounded by count. Each can be learnt again.
-const (
-	maxTables         = 10_000
-	maxNamespaces     = 10_000
-	maxCorrectedSizes = 50_000
-)
-
-func newLRU[K comparable, V any](size int, evicted func(K, V)) *lru.Cache[K, V] {
-	c, _ := lru.NewWithEvict(size, evicted) // fails only for a size below 1
-	return c
-}
 
 // Options are the settings of a tree. The zero value serves most programs.
 type Options struct {
@@ -78,71 +65,63 @@ type Options struct {
 // An FS is the tree of a table, or of the tables in a warehouse or a catalog.
 // It is safe for concurrent use.
 type FS struct {
-	files *vfs.FS
-	tree  *tree
-}
-
-// tree is what all the nodes of an FS share.
-type tree struct {
-	Options
-	env       funnel.Env
-	source    *source.Source
-	lifetime  context.Context
-	end       context.CancelFunc
-	ownsCache bool
-	opened    time.Time
-
-	mount       atomic.Pointer[mount]
-	failures    failureLog
-	tables      *tableSet
-	namespaces  *lru.Cache[string, *namespace] // by path
-	partReaders *lru.Cache[memo.Key, *partReader]
-	sizes       *lru.Cache[memo.Key, int64] // what Open corrected a file's size to
+	files   *vfs.FS
+	closers []func() error // to be called from last to first
 }
 
 // Open loads a source: a table's directory or metadata file, a warehouse
 // directory, or a catalog such as "prod:" or "prod:shop.orders". The context
 // covers this call only.
-func Open(ctx context.Context, name string, options Options) (_ *FS, err error) {
-	t := &tree{Options: options, opened: time.Now(), ownsCache: options.Cache == nil}
-	t.Refresh, t.Logger = cmp.Or(t.Refresh, defaultRefresh), cmp.Or(t.Logger, slog.New(slog.DiscardHandler))
-	if t.ownsCache {
-		if t.Cache, err = cache.New(cache.Options{}); err != nil {
-			return nil, err
-		}
-	}
-	t.tables, t.namespaces, t.sizes = newTableSet(), newLRU[string, *namespace](maxNamespaces, nil), newLRU[memo.Key, int64](maxCorrectedSizes, nil)
-	t.partReaders = newLRU[memo.Key, *partReader](maxPartReaders, nil)
-	t.lifetime, t.end = context.WithCancel(context.WithoutCancel(ctx))
-	t.env = funnel.Env{Cache: memo.Unseal(t.Cache), Index: memo.Unseal(t.Cache).Disk(), Metrics: new(metrics.Set), OneShot: t.OneShot, Logger: t.Logger}
-	top, err := t.load(ctx, name)
-	if err != nil {
-		_ = t.close() // the first error says more
+func Open(ctx context.Context, name string, options Options) (*FS, error) {
+	f := new(FS)
+	if err := f.open(ctx, name, options); err != nil {
+		_ = f.Close() // the first error says more
 		return nil, err
 	}
-	f := &FS{tree: t}
-	f.files = vfs.NewFSWithin(f, &root{Dir: top, tree: t})
 	return f, nil
 }
 
-func (t *tree) load(ctx context.Context, name string) (_ vfs.Dir, err error) {
-	t.source, err = source.Open(ctx, name, source.Options{
-		Properties: t.Properties, ConfigFile: t.ConfigFile, AllowPaths: t.AllowPaths, Confined: t.Confined,
-		Cache: memo.Unseal(t.Cache), Metrics: t.env.Metrics,
+func (f *FS) open(ctx context.Context, name string, o Options) (err error) {
+	if o.Cache == nil {
+		o.Cache, err = cache.New(cache.Options{})
+		if err != nil {
+			return err
+		}
+		f.closers = append(f.closers, o.Cache.Close)
+	}
+	store, counters := memo.Unseal(o.Cache), new(metrics.Set)
+	from, err := source.Open(ctx, name, source.Options{
+		Properties: o.Properties, ConfigFile: o.ConfigFile, AllowPaths: o.AllowPaths, Confined: o.Confined, Cache: store, Metrics: counters,
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	t.env.Rights = t.source.Rights
-	top := catalogPath{tree: t, name: t.source.Root, path: "."}
-	if !t.source.IsTable {
-		return t.namespace(top), nil
+	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
+	tree := nodes.NewTree(nodes.Options{
+		ExactSizes: o.ExactSizes, InertText: o.InertText, CacheCounters: o.Cache.Counters,
+		Config: tables.Config{
+			Catalog: from.Catalog, Refresh: cmp.Or(o.Refresh, defaultRefresh), Lifetime: lifetime,
+			Env: funnel.Env{
+				Cache: store, Index: store.Disk(), Metrics: counters, Rights: from.Rights, OneShot: o.OneShot,
+				Logger: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)),
+			},
+		},
+	})
+	f.closers = append(f.closers, func() error {
+		end()
+		tree.Tables.Close()
+		return from.Catalog.Close()
+	})
+	top := tables.Address{Name: from.Root, Path: "."}
+	f.files = vfs.NewFSWithin(f, tree.Root(top, from.IsTable))
+	if !from.IsTable {
+		return nil
 	}
-	state, err := t.tables.get(top).current(ctx)
-	if err == nil && state.Source.StoreUntried && !t.OneShot {
-		err = tryStore(ctx, state)
+	state, err := tree.Tables.Table(top).FreshOrFail(ctx)
+	if err == nil && state.Source.StoreUntried && !o.OneShot {
+		return tryStore(ctx, state)
 	}
-	return tableDir{top}, err
+	return err
 }
 
 // tryStore fails if storage refuses or cannot be reached, so that a mount says so
@@ -153,25 +132,6 @@ func tryStore(ctx context.Context, state *funnel.Table) error {
 		return nil
 	}
 	return err
-}
-
-func (t *tree) close() (err error) {
-	t.end()
-	t.tables.close()
-	if t.source != nil {
-		err = t.source.Catalog.Close()
-	}
-	if t.ownsCache {
-		err = errors.Join(err, t.Cache.Close())
-	}
-	return err
-}
-
-// A catalogPath is a namespace or a table: its name in the catalog, and its path in the tree.
-type catalogPath struct {
-	*tree
-	name catalog.Name
-	path string
 }
 
 // Open opens a file or a directory, following links.
@@ -187,4 +147,9 @@ func (f *FS) Lstat(name string) (fs.FileInfo, error) { return f.files.Lstat(name
 func (f *FS) ReadLink(name string) (string, error) { return f.files.ReadLink(name) }
 
 // Close ends the work in flight. Unmount the tree and close its files first.
-func (f *FS) Close() error { return f.tree.close() }
+func (f *FS) Close() (err error) {
+	for _, closer := range slices.Backward(f.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}

@@ -69,7 +69,7 @@ func (f testFS) names(dir string) (names []string) {
 	return names
 }
 
-func (f testFS) counter(name string) int64 { return f.tree.counters()[name] }
+func (f testFS) counter(name string) int64 { return f.root().Counters()[name] }
 
 func (f testFS) root() vfs.Root { return must(vfs.RootOf(f.FS)) }
 

@@ -16,6 +16,7 @@ import (
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
+	"icebergfs/internal/tree/grammar"
 )
 
 func TestTableLayout(t *testing.T) {
@@ -93,7 +94,7 @@ func TestARenameWithNoCommit(t *testing.T) {
 
 func TestASnapshotThatRecordsNoSchemaIsPinnedWithOne(t *testing.T) {
 	s := &metadata.Snapshot{ID: 7}
-	if got := pinnedName(metadata.Revision{Snapshot: s, Schema: &schema.Schema{ID: 2}}); got != "7@2" {
+	if got := grammar.Pinned(metadata.Revision{Snapshot: s, Schema: &schema.Schema{ID: 2}}); got != "7@2" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -119,12 +119,18 @@ func TestPathsForPrograms(t *testing.T) {
 	if f.text("where=id=3/"+name) != f.text(path.Join(pinned, name)) {
 		t.Error("the pinned path gives other bytes")
 	}
-	for subtree, want := range map[string]string{
-		".": path.Join("/mnt", pinned, "raw", name), pinned: "/mnt/raw/" + name, pinned + "/where=id=3": "/mnt/raw/" + name,
-	} {
-		must(f.root().Mounted(t.Context(), "/mnt", subtree))
-		f.expect("where=id=3/raw/files.txt", want+"\n")
+	filtered := pinned + "/where=id=3"
+	for subtree, want := range map[string]string{".": path.Join("/mnt", pinned, "raw", name), pinned: "/mnt/raw/" + name, filtered: "/mnt/raw/" + name} {
+		mounted := must(f.root().Mounted(t.Context(), "/mnt", subtree))
+		must(f.root().Mounted(t.Context(), "/second", "."))
+		file, _, err := vfs.Walk(t.Context(), mounted, strings.TrimPrefix(filtered+"/raw/files.txt", subtree+"/"))
+		check(t, err)
+		var got strings.Builder
+		if err := vfs.Write(t.Context(), &got, file); err != nil || got.String() != want+"\n" {
+			t.Errorf("with %s mounted: got %q, %v; want %s", subtree, got.String(), err, want)
+		}
 	}
+	f.expect("where=id=3/files.txt", path.Join(pinned, name)+"\n")
 }
 
 func TestRaw(t *testing.T) {

@@ -205,7 +205,9 @@ func (h *history) outage(warm testFS) {
 	defer setDown(false)
 	must(warm.ReadLink(h.name + "/current")) // served from the last state
 	for failed := false; !failed; time.Sleep(10 * time.Millisecond) {
-		var stats struct{ Tables map[string]tableStatus }
+		var stats struct {
+			Tables map[string]struct{ Error string }
+		}
 		check(h.t, json.Unmarshal([]byte(warm.text(".icebergfs/stats.json")), &stats))
 		failed = stats.Tables[h.name].Error != ""
 	}

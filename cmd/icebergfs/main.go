@@ -19,6 +19,7 @@ import (
 	"icebergfs/internal/base/escape"
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/process/daemon"
+	"icebergfs/internal/tree/grammar"
 )
 
 // Exit statuses other than success.
@@ -101,15 +102,7 @@ SOURCE says where your tables are:
 
 PATH says what you want of a table. Most of these are not listed, but work when typed:
 
-  current/                       Parquet files of its rows, with deletes applied
-  tags/audited/                  the same at a tag; as-of/2026-08-20/ at a time
-  rows.csv  count.txt            its rows as text; how many there are
-  where.region.eq.eu/            a filter: only the files that can hold a match
-  where.region.eq.eu/rows.csv    exactly the matching rows
-  select.id,amount/parquet/      parts: exactly those rows and columns, as files
-  partitions/                    the files in Hive folders, as date=2026-08-25/
-  changes/latest/rows.csv        the rows that the last commit changed
-  README.txt                     every other name
+` + grammar.Overview() + `  README.txt                       every other name
 
 Exit status: 0 success, 1 failure, 2 bad usage or a bad filter, 75 worth retrying.`,
 		Example: `  icebergfs demo ./sales                # write a sample table

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -53,8 +54,8 @@ type deleteLine struct {
 	Length      int64           `json:"length,omitempty"`
 }
 
-// FilesJSONL writes files.jsonl.
-func FilesJSONL(ctx context.Context, w io.Writer, p *funnel.Plan) error {
+// FilesJSONL writes files.jsonl. With an ending, the names are those of parts.
+func FilesJSONL(ctx context.Context, w io.Writer, p *funnel.Plan, ending scan.Format) error {
 	out := newPage(w)
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
@@ -66,7 +67,7 @@ func FilesJSONL(ctx context.Context, w io.Writer, p *funnel.Plan) error {
 		if _, seen := residuals[f.Residual]; !seen {
 			residuals[f.Residual] = condition(f.Residual)
 		}
-		line, err := describe(ctx, p.Table, f)
+		line, err := describe(ctx, p.Table, f, ending)
 		if err != nil {
 			return err
 		}
@@ -78,10 +79,10 @@ func FilesJSONL(ctx context.Context, w io.Writer, p *funnel.Plan) error {
 	return out.Flush()
 }
 
-func describe(ctx context.Context, t *funnel.Table, f funnel.File) (*fileLine, error) {
+func describe(ctx context.Context, t *funnel.Table, f funnel.File, ending scan.Format) (*fileLine, error) {
 	path := f.Path()
 	line := &fileLine{
-		Name: filename.Of([]byte(path), f.Format()), URI: t.Locate(path), Format: f.Format(),
+		Name: filename.Of([]byte(path), cmp.Or(ending, f.Format())), URI: t.Locate(path), Format: f.Format(),
 		Partition: map[string]*string{}, Rows: known(f.Rows()), Size: known(f.Size()), Deletes: []deleteLine{},
 	}
 	for _, v := range f.PartitionValues() {

@@ -31,8 +31,8 @@ var (
 // Examples use only names that need no quoting in a shell or in a predicate.
 var simpleName = regexp.MustCompile(`^[A-Za-z_]\w{0,39}$`)
 
-// Readme writes a table's README.txt.
-func Readme(w io.Writer, t *funnel.Table) error {
+// Readme writes a table's README.txt around a list of names.
+func Readme(w io.Writer, t *funnel.Table, names string) error {
 	readme, err := template.New("README.txt").Parse(readmeText)
 	if err != nil {
 		return err
@@ -41,8 +41,8 @@ func Readme(w io.Writer, t *funnel.Table) error {
 		return !simpleName.MatchString(c.String())
 	})
 	updated := time.UnixMilli(t.UpdatedMillis).UTC()
-	page := struct{ Where, Dotted, Select, Time, Caveat string }{
-		Where: "true", Dotted: "COLUMN.gt.100", Select: "COLUMN", Caveat: escape.Line(t.Source.Caveat),
+	page := struct{ Where, Dotted, Select, Time, Caveat, Names string }{
+		Names: names, Where: "true", Dotted: "COLUMN.gt.100", Select: "COLUMN", Caveat: escape.Line(t.Source.Caveat),
 		Time: updated.Add(time.Second).Format("2006-01-02T15:04:05"),
 	}
 	if len(columns) > 0 {

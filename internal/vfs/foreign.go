@@ -34,9 +34,8 @@ type foreignRoot struct {
 }
 
 func (r foreignRoot) Mounted(ctx context.Context, mountPoint, subtree string) (Dir, error) {
-	if r.wrapped != nil {
-		// It learns the paths to put in files.txt. The subtree may be the wrapper's own, and unknown to it.
-		_, _ = r.wrapped.Mounted(ctx, mountPoint, subtree)
+	if wrapped, ok := r.wrapped.(Wrappable); ok {
+		wrapped.MountedInWrapper(ctx, mountPoint, subtree)
 	}
 	return foreignDir{foreignNode{r.fsys, subtree}}, nil
 }

@@ -98,6 +98,18 @@ type File interface {
 	Open(ctx context.Context) (storage.File, error)
 }
 
+// A Versioned is a File that can name its bytes without making them. Every Immutable file of our own trees is one.
+type Versioned interface {
+	File
+	Version() Version
+}
+
+// A Version names the bytes of a file. Two files of one Digest have the same bytes, in any process.
+type Version struct {
+	Digest   string // 64 hex digits
+	Portable bool   // the file has this version in each snapshot that leaves it unchanged
+}
+
 // A Stream has size 0 and can be read only from start to end.
 type Stream interface {
 	Node
@@ -127,9 +139,8 @@ type Explainer interface {
 type Root interface {
 	Dir
 
-	// Mounted tells the tree where it is mounted, and which of its directories
-	// (a path with no links in it, "." for itself) is shown there. It returns
-	// the directory to serve.
+	// Mounted returns one of the tree's directories (a path with no links in it,
+	// "." for itself) as it is to be shown at a mount point. The tree does not change.
 	Mounted(ctx context.Context, mountPoint, subtree string) (Dir, error)
 
 	// Failed records a failed operation for errors.log, since the kernel passes
@@ -141,6 +152,13 @@ type Root interface {
 
 	// Counters returns the counters and gauges of stats.json.
 	Counters() map[string]int64
+}
+
+// A Wrappable is a Root that may be mounted from behind someone's own fs.FS. Calls that come through such
+// a wrapper do not say which mount they serve, so the paths in files.txt are those of the latest.
+type Wrappable interface {
+	// MountedInWrapper does nothing if the subtree is the wrapper's own.
+	MountedInWrapper(ctx context.Context, mountPoint, subtree string)
 }
 
 // An Exporter is a Dir that can hand some of its files to a copy more cheaply
@@ -159,5 +177,8 @@ type Export struct {
 	ModTime time.Time
 
 	// Write writes the contents with no padding.
-	Write func(context.Context, io.Writer) error
+	Write WriteFunc
 }
+
+// A WriteFunc writes a whole file.
+type WriteFunc = func(context.Context, io.Writer) error
