@@ -188,6 +188,9 @@ func TestTheManualsNameEveryCommandAndFlag(t *testing.T) {
 			check("icebergfs " + command.Name())
 			for _, set := range []*pflag.FlagSet{command.LocalFlags(), command.InheritedFlags()} {
 				set.VisitAll(func(flag *pflag.Flag) {
+					if flag.Hidden {
+						return
+					}
 					if check("--" + flag.Name); flag.Shorthand != "" {
 						check("-" + flag.Shorthand)
 					}

@@ -1,13 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
 	"time"
 
@@ -16,25 +18,23 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/process/daemon"
+	"icebergfs/internal/process/keys"
 	"icebergfs/internal/process/s3server"
 	"icebergfs/snapshotview"
 )
-
-// bytesPerConnection keeps the buffers of all connections to a sixteenth of --max-memory.
-const bytesPerConnection = 4 << 20
 
 var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
 
 // serveFlags are exported so that they can be handed on as JSON, as a mount's are.
 type serveFlags struct {
+	httpFlags
 	Tree                    *treeFlags
-	Listen, Bucket, Path    string
+	Bucket, Path            string
 	KeyFile                 string
 	Anonymous               bool
-	TLSCert, TLSKey         string
-	Cleartext               bool
 	Refresh, Hold           time.Duration
 	LogFile, MetricsAddress string
+	UntilStdinCloses        bool
 }
 
 func newServeCommand(tree *treeFlags) *cobra.Command {
@@ -48,8 +48,9 @@ s3://iceberg/PATH. It prints settings to paste into the AWS CLI, DuckDB, Polars 
 pandas, and runs until Ctrl-C.
 
 Clients need an access key, and whoever has it reads with your credentials. A new
-key is made and printed at each start. To keep one, set ` + keyIDVariable + `
-and ` + secretVariable + `, in the environment or in --key-file.
+key is made and printed at each start. To keep one, set ` + keys.IDVariable + `
+and ` + keys.SecretVariable + `, in the environment or in --key-file.
+For a team, --keys gives each key its own tables.
 
 At first only this machine can connect. For others, give --listen an address that
 they can reach, with --tls-cert and --tls-key.
@@ -71,74 +72,59 @@ they can reach, with --tls-cert and --tls-key.
 					return err
 				}
 			}
-			return f.serve(command, args[0])
+			return f.run(command, args[0])
 		},
 	}
 	set := command.Flags()
-	set.StringVar(&f.Listen, "listen", "127.0.0.1:9300", "listen on `HOST:PORT`; port 0 takes a free one")
+	f.add(set, "127.0.0.1:9300")
 	set.StringVar(&f.Bucket, "bucket", "iceberg", "call the bucket `NAME`")
 	set.StringVar(&f.Path, "path", "", "serve only the directory `PATH`; current or a branch\nthen stays at the commit that it has now")
 	set.StringVar(&f.KeyFile, "key-file", "", "read the access key from `FILE`, which sets the two\nvariables above in lines of NAME=VALUE")
 	set.BoolVar(&f.Anonymous, "anonymous", false, "ask for no key, which lends your credentials to\nwhoever can reach the port")
-	set.StringVar(&f.TLSCert, "tls-cert", "", "serve HTTPS with the PEM certificate in `FILE`")
-	set.StringVar(&f.TLSKey, "tls-key", "", "read the certificate's private key from `FILE`")
-	set.BoolVar(&f.Cleartext, "cleartext", false, "allow plain HTTP on an address that other machines\ncan reach")
 	set.DurationVar(&f.Refresh, "refresh", 10*time.Second, "show a new commit within `DURATION`")
 	set.DurationVar(&f.Hold, "hold", time.Minute, "let a client pause for `DURATION` within one file, and\nstill get the commit that it began with")
 	set.StringVar(&f.LogFile, "log-file", "", "log to `FILE`, and not to standard error")
 	set.StringVar(&f.MetricsAddress, "metrics-address", "", "serve Prometheus metrics at http://`HOST:PORT`/metrics")
+	set.BoolVar(&f.UntilStdinCloses, "until-stdin-closes", false, "serve a parent program, and end with it")
+	set.Lookup("until-stdin-closes").Hidden = true
 	return command
 }
 
-// address checks the flags, and returns where to listen. It binds nothing.
-func (f *serveFlags) address() (*net.TCPAddr, error) {
-	address, err := net.ResolveTCPAddr("tcp", f.Listen)
+func (f *serveFlags) check() error {
 	switch {
-	case err != nil:
-		return nil, fault.Invalid("--listen: %v; write HOST:PORT, such as 127.0.0.1:9300", err)
 	case f.Refresh <= 0 || f.Hold <= 0:
-		return nil, fault.Invalid("--refresh and --hold must be above zero, such as 10s")
+		return fault.Invalid("--refresh and --hold must be above zero, such as 10s")
 	case !bucketName.MatchString(f.Bucket):
-		return nil, fault.Invalid("--bucket: S3's clients want 3 to 63 small letters, digits, dots and dashes, and not %q", f.Bucket)
-	case (f.TLSCert == "") != (f.TLSKey == ""):
-		return nil, fault.Invalid("--tls-cert and --tls-key go together")
-	case f.TLSCert != "" && f.Cleartext:
-		return nil, fault.Invalid("--cleartext and --tls-cert contradict each other")
-	case !address.IP.IsLoopback() && f.TLSCert == "" && !f.Cleartext:
-		return nil, fault.Invalid("%s is not a loopback address, so rows would cross the network in the clear; "+
-			"give --tls-cert and --tls-key, or --cleartext to accept that", f.Listen)
+		return fault.Invalid("--bucket: S3's clients want 3 to 63 small letters, digits, dots and dashes, and not %q", f.Bucket)
+	case f.Keys != "" && f.Anonymous:
+		return fault.Invalid("--keys and --anonymous contradict each other: a caller with no key would see every table")
+	case f.Keys != "" && f.KeyFile != "":
+		return fault.Invalid(`give --keys or --key-file, and not both; in --keys, a key with tables: ["**"] sees every table`)
 	}
-	return address, nil
+	return nil
 }
 
-// options returns all that does not depend on the tree.
-func (f *serveFlags) options() (options s3server.Options, keyIsNew bool, err error) {
-	options = s3server.Options{
-		Bucket: f.Bucket, Path: f.Path, MainLink: "current", Anonymous: f.Anonymous, Hold: f.Hold,
-		MaxConnections: int(min(max(f.Tree.MaxMemory/bytesPerConnection, 64), 4096)), WritePatience: time.Minute,
+// run tells a parent program what kind of failure it was, since an exit status cannot.
+func (f *serveFlags) run(command *cobra.Command, source string) error {
+	ctx, stop := daemon.UntilStopped(command.Context())
+	defer stop()
+	if !f.UntilStdinCloses {
+		return f.serve(ctx, command, source)
 	}
-	options.Host, _, _ = net.SplitHostPort(f.Listen) // address has checked it
-	if f.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(f.TLSCert, f.TLSKey)
-		if err != nil {
-			return options, false, fault.Invalid("--tls-cert and --tls-key: %v", err)
-		}
-		options.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	go func() {
+		_, _ = io.Copy(io.Discard, command.InOrStdin()) // a failure ends it just as well
+		stop()
+	}()
+	err := f.serve(ctx, command, source)
+	if err != nil {
+		fmt.Fprintln(command.OutOrStdout(), "Errno", cmp.Or(s3server.Errno(err), "EIO"))
 	}
-	options.Key, err = givenKey(f.KeyFile)
-	if keyIsNew = options.Key.Secret == "" && !f.Anonymous; keyIsNew {
-		options.Key = newKey()
-	}
-	return options, keyIsNew, err
+	return err
 }
 
-func (f *serveFlags) serve(command *cobra.Command, source string) error {
+func (f *serveFlags) serve(ctx context.Context, command *cobra.Command, source string) error {
 	address, err := f.address()
-	if err != nil {
-		return err
-	}
-	options, keyIsNew, err := f.options()
-	if err != nil {
+	if err := cmp.Or(err, f.check()); err != nil {
 		return err
 	}
 	log, err := daemon.OpenLog(f.LogFile, false, f.Tree.logLevel(slog.LevelInfo))
@@ -146,21 +132,33 @@ func (f *serveFlags) serve(command *cobra.Command, source string) error {
 		return err
 	}
 	defer log.Close()
-	ctx, stop := daemon.UntilStopped(command.Context())
-	defer stop()
+	options := s3server.Options{Bucket: f.Bucket, Path: f.Path, MainLink: "current", Anonymous: f.Anonymous, Host: f.host(), Hold: f.Hold}
+	var shown keys.Key
+	options.Keys, shown, err = f.ring(ctx, log.Logger)
+	if err != nil {
+		return err
+	}
+	options.HTTP, err = f.httpOptions(ctx, f.Tree.MaxMemory, log.Logger)
+	if err != nil {
+		return err
+	}
+	defer options.HTTP.AccessLog.Close()
 	t, err := f.Tree.open(ctx, source, snapshotview.Options{Confined: true, Refresh: f.Refresh, Logger: log.Logger})
 	if err != nil {
 		return withHint(err, sourceHint(command, []string{source}))
 	}
 	defer t.Close()
-	options.Cache, options.Logger = memo.Unseal(t.cache), log.Logger
+	options.Cache = memo.Unseal(t.cache)
+	if name := deviceName(source); filepath.IsAbs(name) && filepath.Dir(name) != name {
+		options.SourceDir = name
+	}
 	server, err := s3server.New(ctx, t.Root, options)
 	if err != nil {
 		return fmt.Errorf("--path: %w", err)
 	}
 	return f.listen(ctx, address, t, server, func(bound *net.TCPAddr) error {
-		url := endpointURL(options, bound)
-		printSettings(command.OutOrStdout(), url, options, keyIsNew)
+		url := f.url(bound, !f.Anonymous || f.TLSCert != "")
+		printSettings(command.OutOrStdout(), url, f.Bucket, shown)
 		log.Info("serving", "source", deviceName(source), "url", url.String(), "bucket", f.Bucket, "pid", os.Getpid(), "version", version())
 		return daemon.Ready(false, log)
 	})

@@ -1,80 +1,41 @@
 package main
 
 import (
-	"cmp"
-	"crypto/rand"
+	"context"
 	"fmt"
 	"io"
-	"net"
+	"log/slog"
 	"net/url"
-	"os"
-	"regexp"
-	"strconv"
-	"strings"
 
-	"icebergfs/internal/base/fault"
+	"icebergfs/internal/process/keys"
 	"icebergfs/internal/process/s3server"
 )
 
-// This file has the key of the S3 endpoint, and the settings that hand it to clients.
+// This file has the keys of the S3 endpoint, and the settings that hand one to clients.
 
-const (
-	keyIDVariable  = "ICEBERGFS_ACCESS_KEY_ID"
-	secretVariable = "ICEBERGFS_SECRET_ACCESS_KEY"
-)
-
-// keyID leaves out what parts the fields of a signature, and what a shell would act on.
-var keyID = regexp.MustCompile(`^[\w.@+-]+$`)
-
-// givenKey returns the key in the file or else in the environment, or a zero one if neither is given.
-func givenKey(file string) (s3server.Key, error) {
-	variable, place := os.Getenv, "the environment"
-	if file != "" {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return s3server.Key{}, fault.Invalid("--key-file: %v", err)
-		}
-		values := map[string]string{}
-		for line := range strings.Lines(string(text)) {
-			name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-			values[name] = value
-		}
-		variable, place = func(name string) string { return values[name] }, file
+// ring returns nil for an anonymous server with no key. shown is the key to print, with a secret only if nobody else knows it.
+func (f *serveFlags) ring(ctx context.Context, log *slog.Logger) (_ keys.Ring, shown keys.Key, err error) {
+	if f.Keys != "" {
+		ring, err := keys.Watch(ctx, f.Keys, log)
+		return ring, keys.Key{ID: "YOUR_KEY_ID", Secret: "YOUR_SECRET"}, err
 	}
-	key := s3server.Key{ID: variable(keyIDVariable), Secret: variable(secretVariable)}
+	key, err := keys.FromEnvironment()
+	if f.KeyFile != "" {
+		key, err = keys.FromFile(f.KeyFile, log)
+	}
 	switch {
-	case file == "" && key == s3server.Key{}:
-	case key.ID == "" || key.Secret == "":
-		return key, fault.Invalid("%s must set both %s and %s", place, keyIDVariable, secretVariable)
-	case !keyID.MatchString(key.ID):
-		return key, fault.Invalid("%s may hold only letters, digits and . _ @ + -", keyIDVariable)
+	case err != nil:
+		return nil, key, err
+	case key.Secret != "":
+		return keys.Only(key), keys.Key{ID: key.ID, Secret: "YOUR_SECRET"}, nil
+	case f.Anonymous:
+		return nil, keys.Key{ID: "anonymous", Secret: "anonymous"}, nil
 	}
-	return key, nil
+	key = keys.New()
+	return keys.Only(key), key, nil
 }
 
-func newKey() s3server.Key { return s3server.Key{ID: "icebergfs", Secret: rand.Text()} }
-
-// endpointURL is the address for clients: the host as it was given, or this machine's name for all its addresses.
-func endpointURL(options s3server.Options, bound *net.TCPAddr) *url.URL {
-	scheme, host := "http", options.Host
-	if options.TLS != nil {
-		scheme = "https"
-	}
-	if bound.IP.IsUnspecified() {
-		host = "localhost"
-		if name, err := os.Hostname(); err == nil && (!options.Anonymous || options.TLS != nil) {
-			host = name
-		}
-	}
-	return &url.URL{Scheme: scheme, Host: net.JoinHostPort(host, strconv.Itoa(bound.Port))}
-}
-
-// printSettings shows a secret only if nobody else knows it.
-func printSettings(w io.Writer, endpoint *url.URL, options s3server.Options, keyIsNew bool) {
-	id, secret := cmp.Or(options.Key.ID, "anonymous"), "YOUR_SECRET"
-	if keyIsNew || options.Key.Secret == "" {
-		secret = cmp.Or(options.Key.Secret, "anonymous")
-	}
+func printSettings(w io.Writer, endpoint *url.URL, bucket string, key keys.Key) {
 	fmt.Fprintf(w, `Serving s3://%[1]s/ at %[2]s
 
 # The AWS CLI, boto3 and Polars
@@ -91,5 +52,5 @@ from pyarrow.fs import S3FileSystem
 s3 = S3FileSystem(endpoint_override="%[2]s", region="%[3]s", request_timeout=600,
   access_key="%[4]s", secret_key="%[5]s")
 
-`, options.Bucket, endpoint, s3server.Region, id, secret, endpoint.Host, options.TLS != nil)
+`, bucket, endpoint, s3server.Region, key.ID, key.Secret, endpoint.Host, endpoint.Scheme == "https")
 }

@@ -1,42 +1,74 @@
 package s3server
 
 import (
+	"context"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
+	"time"
 
 	"icebergfs/internal/base/metrics"
+	"icebergfs/internal/process/httpd"
+	"icebergfs/internal/process/keys"
+	"icebergfs/internal/vfs"
 )
 
 // statusDir holds the log, which names other callers' paths.
 const statusDir = ".icebergfs"
 
+// A call is a request that has been admitted. It reaches the tree only through top, which holds what its key may see.
+type call struct {
+	*Server
+	request
+	top     vfs.Dir
+	keyID   string
+	arrived time.Time
+}
+
 // admit decides whether a request may be answered, and reads what it asks for.
-func (s *Server) admit(r *http.Request) (req request, err error) {
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		return req, s.deny(accessDenied.because("this endpoint is read-only, so %s is refused", r.Method))
-	}
+func (s *Server) admit(out *httpd.Response, r *http.Request) (*call, error) {
+	c := &call{Server: s, arrived: s.now()}
 	query, err := parseQuery(r.URL.RawQuery)
 	if err != nil {
-		return req, err
+		return nil, err
 	}
-	hasKey, err := s.authenticate(r, query)
+	key, err := s.authenticate(r, query)
+	c.keyID, out.Key = key.ID, key.ID
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		err = accessDenied.because("this endpoint is read-only, so %s is refused", r.Method)
+	}
 	if err != nil {
-		return req, s.deny(err)
+		return nil, s.deny(err)
 	}
-	if req, err = parseRequest(r.Method, r.URL.Path, query); err != nil {
-		return req, err
+	c.request, err = parseRequest(r, query)
+	out.Operation = string(c.operation)
+	if c.operation == listObjects {
+		out.Path = "/" + c.bucket + "/" + c.listing.prefix
 	}
-	if req.operation != listBuckets && req.bucket != s.options.Bucket {
-		return req, noSuchBucket.because("the only bucket is %q, and it must be named in the path, not in the host", s.options.Bucket)
+	if err != nil {
+		return nil, err
 	}
-	for _, path := range []string{req.key, req.list.prefix, req.list.from.Dir, req.list.from.Real} {
-		if first, _, _ := strings.Cut(path, "/"); first == statusDir && !hasKey {
-			return req, s.deny(accessDenied.because("%s/ is shown only to a caller with the key", statusDir))
+	if c.operation != listBuckets && c.bucket != s.options.Bucket {
+		return nil, noSuchBucket.because("the only bucket is %q, and it must be named in the path, not in the host", s.options.Bucket)
+	}
+	for _, path := range []string{c.key, c.listing.prefix, c.listing.from.After, c.listing.from.Dir, c.listing.from.Real} {
+		if first, _, _ := strings.Cut(path, "/"); first == statusDir && !key.Tables.AreAll() {
+			return nil, s.deny(accessDenied.because("%s/ is shown only to a caller with the key to every table", statusDir))
 		}
 	}
-	return req, nil
+	if err := out.Admit(); err != nil {
+		return nil, err
+	}
+	c.top, err = s.topFor(r.Context(), key)
+	return c, err
+}
+
+func (s *Server) topFor(ctx context.Context, key keys.Key) (vfs.Dir, error) {
+	if key.ID == "" || key.Tables.AreAll() {
+		return s.whole, nil
+	}
+	return nil, s.deny(accessDenied.because("a key that is limited to some tables is not supported"))
 }
 
 func (s *Server) deny(err error) error {
@@ -44,16 +76,16 @@ func (s *Server) deny(err error) error {
 	return err
 }
 
-// authenticate reports whether the caller has the key. Many clients cannot help
-// signing, so a server with no key takes any signature for none.
-func (s *Server) authenticate(r *http.Request, query url.Values) (hasKey bool, err error) {
+// authenticate returns no key for an anonymous caller. Many clients cannot help
+// signing, so a server with no keys takes any signature for none.
+func (s *Server) authenticate(r *http.Request, query url.Values) (keys.Key, error) {
 	switch {
-	case s.options.Key.Secret != "" && isSigned(r, query):
-		return true, s.options.Key.verify(r, query, s.now())
+	case s.options.Keys != nil && isSigned(r, query):
+		return verify(s.options.Keys, r, query, s.now())
 	case !s.options.Anonymous:
-		return false, accessDenied.because("the request is not signed; use the server's key")
+		return keys.Key{}, accessDenied.because("the request is not signed; use the server's key")
 	}
-	return false, s.refuseWebPages(r)
+	return keys.Key{}, s.refuseWebPages(r)
 }
 
 // refuseWebPages keeps a page that is open in the user's browser from using an

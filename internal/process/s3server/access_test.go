@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"icebergfs/internal/process/keys"
 	"icebergfs/internal/testing/vfstest"
 )
 
@@ -28,9 +29,9 @@ func TestOnlyTheKeyGetsIn(t *testing.T) {
 	for _, target := range []string{"/", "/iceberg", "/iceberg?location", "/iceberg/a", "/other/a"} {
 		e.expectError(send(e.request(http.MethodGet, target)), accessDenied, "not signed")
 	}
-	_, err := e.clientWith(Key{testKey.ID, "guess"}).GetObject(t.Context(), get)
+	_, err := e.clientWith(keys.Key{ID: testKey.ID, Secret: "guess"}).GetObject(t.Context(), get)
 	expectFailure(t, err, wrongSignature.name)
-	_, err = e.clientWith(Key{"other", testKey.Secret}).GetObject(t.Context(), get)
+	_, err = e.clientWith(keys.Key{ID: "other", Secret: testKey.Secret}).GetObject(t.Context(), get)
 	expectFailure(t, err, invalidAccessKeyID.name)
 	e.expectError(send(e.request(http.MethodGet, "/iceberg/a", "Authorization", "AWS reader:c2lnbmF0dXJl")), invalidRequest, "s3v4")
 
@@ -116,7 +117,7 @@ func TestNoKeyLeadsOutOfThePath(t *testing.T) {
 func TestAnAnonymousServerRefusesWebPagesAndHidesItsLog(t *testing.T) {
 	t.Parallel()
 	table := newOrders(t.TempDir())
-	e := serve(t, table.Dir(), Options{Anonymous: true, Key: testKey, Host: "lake.test"})
+	e := serve(t, table.Dir(), Options{Anonymous: true, Keys: keys.Only(testKey), Host: "lake.test"})
 	const count = "/iceberg/count.txt"
 	for host, admitted := range map[string]bool{e.address: true, "LOCALHOST:1": true, "[::1]:1": true, "lake.test": true, "page.test:1": false, "localhost.page.test": false} {
 		r := e.request(http.MethodGet, count)

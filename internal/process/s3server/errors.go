@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 	"syscall"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/process/httpd"
 )
 
 // A code is one of S3's errors.
@@ -30,6 +32,7 @@ var (
 	noSuchKey             = code{"NoSuchKey", http.StatusNotFound}
 	preconditionFailed    = code{"PreconditionFailed", http.StatusPreconditionFailed}
 	invalidRange          = code{"InvalidRange", http.StatusRequestedRangeNotSatisfiable}
+	invalidPartNumber     = code{"InvalidPartNumber", http.StatusRequestedRangeNotSatisfiable}
 	internalError         = code{"InternalError", http.StatusInternalServerError}
 	notImplemented        = code{"NotImplemented", http.StatusNotImplemented}
 	slowDown              = code{"SlowDown", http.StatusServiceUnavailable}
@@ -38,48 +41,57 @@ var (
 
 // A refusal is the answer to a request that is wrong in itself, and is no failure of the tree.
 type refusal struct {
-	code   code
-	reason string
+	error
+	code code
 }
 
-func (r *refusal) Error() string { return r.reason }
+func (r *refusal) Unwrap() error { return r.error }
 
 func (c code) because(format string, args ...any) error {
-	return &refusal{c, fmt.Sprintf(format, args...)}
+	return &refusal{fmt.Errorf(format, args...), c}
 }
 
-// codes maps kinds of error to S3's; the first match wins. Clients try again on
-// any status from 500 up, so what cannot pass stays below that. What has vanished is
-// never 404 or 410, which Spark can be told to skip.
-var codes = []struct {
-	kind error
-	code code
-}{
-	{fault.ErrCorrupt, internalError},
-	{fault.ErrTransient, serviceUnavailable},
-	{syscall.ESTALE, preconditionFailed},
-	{fs.ErrNotExist, noSuchKey},
-	{syscall.ENOTDIR, noSuchKey},
-	{fs.ErrInvalid, invalidArgument},
-	{fs.ErrPermission, accessDenied},
-	{errors.ErrUnsupported, invalidRequest},
-	{syscall.ENOSPC, invalidRequest},
-	{syscall.ENOMEM, slowDown},
+// A meaning is how a kind of error is told to S3's clients, and how a mount would tell it.
+type meaning struct {
+	kind  error
+	code  code
+	errno string
 }
 
-func codeOf(err error) code {
+// The first match wins. Clients try again on any status from 500 up, so what cannot pass
+// stays below that. What has vanished is never 404 or 410, which Spark can be told to skip.
+var meanings = []meaning{
+	{fault.ErrCorrupt, internalError, "EIO"},
+	{fault.ErrTransient, serviceUnavailable, "EIO"},
+	{syscall.ESTALE, preconditionFailed, "ESTALE"},
+	{fs.ErrNotExist, noSuchKey, "ENOENT"},
+	{syscall.ENAMETOOLONG, noSuchKey, "ENOENT"},
+	{syscall.ENOTDIR, noSuchKey, "ENOTDIR"},
+	{syscall.EISDIR, noSuchKey, "EISDIR"},
+	{fs.ErrInvalid, invalidArgument, "EINVAL"},
+	{fs.ErrPermission, accessDenied, "EACCES"},
+	{errors.ErrUnsupported, invalidRequest, "ENOTSUP"},
+	{syscall.ENOSPC, invalidRequest, "ENOSPC"},
+	{syscall.ELOOP, invalidRequest, "ELOOP"},
+	{syscall.ENOMEM, slowDown, "ENOMEM"},
+	{httpd.ErrBusy, slowDown, "EAGAIN"},
+}
+
+func meaningOf(err error) meaning {
+	m := meaning{code: internalError}
+	if i := slices.IndexFunc(meanings, func(m meaning) bool { return errors.Is(err, m.kind) }); i >= 0 {
+		m = meanings[i]
+	}
 	if r, ok := errors.AsType[*refusal](err); ok {
-		return r.code
+		m.code = r.code
 	}
-	for _, mapping := range codes {
-		if errors.Is(err, mapping.kind) {
-			return mapping.code
-		}
-	}
-	return internalError
+	return m
 }
 
-func isMissing(err error) bool { return codeOf(err) == noSuchKey }
+// Errno names the kind of an error, as in "ENOENT". It is empty for one of no kind, such as a wrong signature.
+func Errno(err error) string { return meaningOf(err).errno }
+
+func isMissing(err error) bool { return meaningOf(err).code == noSuchKey }
 
 // vanished is for the failure of something that has been found already.
 func vanished(err error) error {
@@ -88,3 +100,6 @@ func vanished(err error) error {
 	}
 	return err
 }
+
+// isGone is isMissing for what may have been there once.
+func isGone(err error) bool { return isMissing(err) || errors.Is(err, syscall.ESTALE) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/vfs"
 )
@@ -27,11 +28,11 @@ func (f folder) identity(ctx context.Context) (string, error) {
 }
 
 // folderAt resolves a prefix that is empty or ends in a slash.
-func (s *Server) folderAt(ctx context.Context, prefix string) (folder, error) {
+func (c *call) folderAt(ctx context.Context, prefix string) (folder, error) {
 	if strings.Contains("/"+prefix, "//") {
-		return folder{}, noSuchKey.because("no name is empty")
+		return folder{}, fault.NotFound("%q holds an empty name", prefix)
 	}
-	node, realPath, err := vfs.Walk(ctx, s.top, prefix)
+	node, realPath, err := vfs.Walk(ctx, c.top, prefix)
 	if err != nil {
 		return folder{}, err
 	}
@@ -39,4 +40,13 @@ func (s *Server) folderAt(ctx context.Context, prefix string) (folder, error) {
 		return folder{node.(vfs.Dir), prefix, ""}, nil
 	}
 	return folder{node.(vfs.Dir), prefix, realPath + "/"}, nil // Walk has checked the kind, for the last slash
+}
+
+// child takes the name of a folder that is no link, with its slash.
+func (f folder) child(ctx context.Context, name string) (folder, error) {
+	node, _, err := vfs.Walk(ctx, f.Dir, name)
+	if err != nil {
+		return folder{}, err
+	}
+	return folder{node.(vfs.Dir), f.key + name, f.real + name}, nil
 }

@@ -2,13 +2,14 @@ package s3server
 
 import (
 	"bufio"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"icebergfs/internal/process/httpd"
+	"icebergfs/internal/process/keys"
 	"icebergfs/internal/testing/vfstest"
 )
 
@@ -18,6 +19,7 @@ func FuzzRequest(f *testing.F) {
 	for _, seed := range []string{
 		"GET /iceberg/dir/a HTTP/1.1\r\nRange: bytes=2-4\r\nIf-Match: *",
 		"HEAD /iceberg/current/a.v0123456789ab.csv HTTP/1.1\r\nIf-Modified-Since: Tue, 25 Aug 2026 10:15:00 GMT",
+		"GET /iceberg/current/a?partNumber=1&versionId=null&response-content-type=text/csv HTTP/1.1",
 		"GET /iceberg/%2e%2e/secret HTTP/1.1",
 		"GET /iceberg?prefix=cur&marker=current/a&max-keys=1&encoding-type=url HTTP/1.1",
 		"GET /iceberg?list-type=2&delimiter=/&prefix=current/&continuation-token=" + position{After: "current/a", Dir: "current/", Real: "dir/"}.token() + " HTTP/1.1",
@@ -37,12 +39,15 @@ func FuzzRequest(f *testing.F) {
 		}
 		for _, anonymous := range []bool{false, true} {
 			server := must(New(t.Context(), root, Options{
-				Bucket: "iceberg", Path: "shown", MainLink: "current", Key: testKey, Anonymous: anonymous, Hold: testHold, Logger: slog.New(slog.DiscardHandler),
+				Bucket: "iceberg", Path: "shown", MainLink: "current", Keys: keys.Only(testKey), Anonymous: anonymous, Hold: testHold, HTTP: testHTTP(httpd.Options{}),
 			}))
 			server.now = func() time.Time { return vfstest.ModTime }
 			answer := httptest.NewRecorder()
-			server.ServeHTTP(answer, r)
+			server.http.ServeHTTP(answer, r)
 			leaks := strings.Contains(answer.Body.String(), hidden) && !strings.Contains(text, "caller")
+			if r.URL.Path == httpd.HealthPath {
+				return
+			}
 			if leaks || answer.Code == http.StatusInternalServerError || !anonymous && answer.Code != http.StatusForbidden && answer.Code != http.StatusBadRequest {
 				t.Errorf("anonymous %v: got %d %s", anonymous, answer.Code, answer.Body)
 			}

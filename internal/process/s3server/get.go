@@ -2,113 +2,148 @@ package s3server
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/process/httpd"
 )
 
 // get answers GetObject and HeadObject.
-func (s *Server) get(out *response, r *http.Request, key string) error {
-	ctx := r.Context()
-	o, carriesVersion, err := s.find(ctx, key)
+func (c *call) get(out *httpd.Response, r *http.Request) error {
+	o, err := c.find(r.Context(), c.key)
+	if folder, ok := errors.AsType[folderError](err); ok {
+		setRealPath(out, folder.real)
+	}
 	if err != nil {
 		return err
 	}
-	if !carriesVersion && o.mayChangeAt(key) {
-		if o, err = s.steady(r, key, o); err != nil {
+	if !o.mayChangeAt(c.key) {
+		return c.send(out, r, o, nil)
+	}
+	wanted := unversionedRange(r)
+	if wanted == nil {
+		if err := o.checkMatch(r); err != nil { // not even for a moment is a refusal a use
 			return err
 		}
 	}
-	status, part, err := o.answerTo(r, out.Header())
-	if err != nil {
-		return err
-	} else if r.Method == http.MethodHead || status == http.StatusNotModified {
-		out.begin(status)
-		return nil
-	}
-	chosen := o.version
-	contents, err := o.open(ctx)
+	u, err := c.readers.begin(c.keyID, c.key, wanted, o.shown, c.arrived)
 	if err != nil {
 		return err
 	}
-	defer contents.Close()
-	if o.version != chosen { // as a file of figures does at every look
-		if r.Header.Get("Range") != "" {
-			return fault.Stale("it changed while it was being opened; read it whole")
+	defer func() {
+		if out.Begun() {
+			u.end(o.size, c.now())
+		} else {
+			u.end(unknownSize, time.Time{})
 		}
-		if status, part, err = o.answerTo(r, out.Header()); err != nil {
-			return err
-		}
+	}()
+	if u.version != o.version {
+		o, err = c.reopen(r.Context(), u.shown)
 	}
-	return out.body(ctx, status, contents, part)
+	if err != nil {
+		return err
+	}
+	return c.send(out, r, o, u)
 }
 
-func (o *object) mayChangeAt(key string) bool { return !o.fixed || o.replaceable || o.real != key }
-
-// steady returns the version of a changing key that this request must be given, which may be older than the newest.
-func (s *Server) steady(r *http.Request, key string, newest *object) (*object, error) {
+// unversionedRange returns the range of a request that may go on with a read, and does not say of which version. Else it returns nil.
+func unversionedRange(r *http.Request) *byteRange {
 	wanted, isRange := parseRange(r.Header.Get("Range"))
-	part, _ := wanted.within(newest.size)
 	// Each task of a Hadoop job asks for the ETag anew, so its If-Match does not hold the job to one version.
 	namesVersion := (isOneETag(r.Header.Get("If-Match")) || isOneETag(r.Header.Get("If-Range"))) && !strings.Contains(r.UserAgent(), "Hadoop")
-	kind := piece
-	switch {
-	case !isRange || r.Method == http.MethodHead || namesVersion:
-		kind = opening
-	case wanted.first < 0:
-		kind = firstPiece
-	case part == span{0, newest.size}:
-		kind = wholePiece
+	if !isRange || r.Method == http.MethodHead || namesVersion {
+		return nil
 	}
-	older, err := s.readers.read(key, kind, shown{newest.version, newest.real}, s.now())
-	if err != nil || older == nil {
-		return newest, err
-	}
-	return s.reopen(r.Context(), *older)
+	return &wanted
 }
 
 func isOneETag(header string) bool { return strings.Count(header, `"`) == 2 }
 
-func (s *Server) reopen(ctx context.Context, older shown) (*object, error) {
-	o, err := s.objectAt(ctx, older.real)
+func (c *call) reopen(ctx context.Context, older shown) (*object, error) {
+	o, err := c.objectAt(ctx, older.real)
 	if err == nil && o.version != older.version {
 		err = fault.Stale("it has changed between two ranges; read it again from the start")
 	}
 	return o, vanished(err)
 }
 
-// answerTo applies a request's conditions and range, in the order of RFC 9110, and sets the headers.
-func (o *object) answerTo(r *http.Request, header http.Header) (status int, part span, err error) {
-	if tags := r.Header.Get("If-Match"); tags != "" && !o.matches(tags) {
-		return 0, part, preconditionFailed.because("the object has changed: its ETag is now %s", o.etag())
-	} else if since, ok := timeIn(r, "If-Unmodified-Since"); tags == "" && ok && o.modified.After(since) {
-		return 0, part, preconditionFailed.because("the object changed at %s", isoTime(o.modified))
+// send applies a request's conditions, in the order of RFC 9110, and builds the object only if they leave a need. u may be nil.
+func (c *call) send(out *httpd.Response, r *http.Request, o *object, u *use) error {
+	ctx, header := r.Context(), out.Header()
+	setRealPath(out, o.real)
+	if err := o.checkMatch(r); err != nil {
+		return err
 	}
 	header.Set("ETag", o.etag())
-	header.Set("Last-Modified", o.modified.UTC().Format(http.TimeFormat))
-	tags := r.Header.Get("If-None-Match")
-	since, hasTime := timeIn(r, "If-Modified-Since")
-	if o.matches(strings.ReplaceAll(tags, "W/", "")) || tags == "" && hasTime && !o.modified.After(since) {
-		return http.StatusNotModified, part, nil
+	unmodifiedSince, mustBeUnmodified := dateUnless(r, "If-Unmodified-Since", "If-Match")
+	isKnown := o.matches(strings.ReplaceAll(r.Header.Get("If-None-Match"), "W/", ""))
+	if isKnown && !mustBeUnmodified {
+		out.WriteHeader(http.StatusNotModified)
+		return nil
 	}
-	status, part = http.StatusOK, span{0, o.size}
-	ifRange := r.Header.Get("If-Range")
-	if wanted, ok := parseRange(r.Header.Get("Range")); ok && (ifRange == "" || ifRange == o.etag()) {
-		if part, ok = wanted.within(o.size); !ok {
+	if err := o.measure(ctx); err != nil {
+		return err
+	}
+	if u != nil {
+		c.date(ctx, c.key, o, u)
+	}
+	if mustBeUnmodified && o.modified.After(unmodifiedSince) {
+		return preconditionFailed.because("the object changed at %s", isoTime(o.modified))
+	}
+	header.Set("Last-Modified", o.modified.UTC().Format(http.TimeFormat))
+	if since, ok := dateUnless(r, "If-Modified-Since", "If-None-Match"); isKnown || ok && !o.modified.After(since) {
+		out.WriteHeader(http.StatusNotModified)
+		return nil
+	}
+	return c.sendBody(out, r, o)
+}
+
+func (c *call) sendBody(out *httpd.Response, r *http.Request, o *object) error {
+	header, status, part := out.Header(), http.StatusOK, span{0, o.size}
+	wanted, isRange := parseRange(r.Header.Get("Range"))
+	if c.getting.asPart {
+		header.Set("X-Amz-Mp-Parts-Count", "1")
+		wanted, isRange = byteRange{0, -1}, o.size > 0
+	}
+	if ifRange := r.Header.Get("If-Range"); isRange && (ifRange == "" || ifRange == o.etag()) {
+		within, ok := wanted.within(o.size)
+		if !ok {
 			header.Set("Content-Range", fmt.Sprint("bytes */", o.size))
-			return 0, part, invalidRange.because("the object has %d bytes", o.size)
+			return invalidRange.because("the object has %d bytes", o.size)
 		}
-		status = http.StatusPartialContent
+		status, part = http.StatusPartialContent, within
 		header.Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", part.start, part.end-1, o.size))
 	}
 	header.Set("Accept-Ranges", "bytes")
 	header.Set("Content-Type", "application/octet-stream")
 	header.Set("Content-Length", strconv.FormatInt(part.end-part.start, 10))
-	return status, part, nil
+	maps.Copy(header, c.getting.header)
+	if r.Method == http.MethodHead {
+		out.WriteHeader(status)
+		return nil
+	}
+	if err := out.AdmitDownload(part.end - part.start); err != nil {
+		return err
+	}
+	contents, err := o.open(r.Context())
+	if err != nil {
+		return err
+	}
+	defer contents.Close()
+	return vanished(out.SendFile(r.Context(), status, contents, part.start, part.end))
+}
+
+func (o *object) checkMatch(r *http.Request) error {
+	if tags := r.Header.Get("If-Match"); tags != "" && !o.matches(tags) {
+		return preconditionFailed.because("the object has changed: its ETag is now %s", o.etag())
+	}
+	return nil
 }
 
 // matches takes a list of ETags, with or without their quotes.
@@ -121,7 +156,8 @@ func (o *object) matches(tags string) bool {
 	return false
 }
 
-func timeIn(r *http.Request, header string) (time.Time, bool) {
+// dateUnless reads a condition on the date, which counts only without its fellow on the ETag.
+func dateUnless(r *http.Request, header, fellow string) (time.Time, bool) {
 	t, err := http.ParseTime(r.Header.Get(header))
-	return t, err == nil
+	return t, err == nil && r.Header.Get(fellow) == ""
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -112,7 +112,6 @@ func TestAListedSizeIsTheSizeThatIsRead(t *testing.T) {
 // A faultyFile promises one size, has another, and fails from an offset on.
 type faultyFile struct {
 	promised, size, failsAt int64
-	closed                  chan struct{}
 }
 
 func (f faultyFile) Attr(context.Context) (vfs.Attr, error) {
@@ -122,12 +121,7 @@ func (f faultyFile) Attr(context.Context) (vfs.Attr, error) {
 func (f faultyFile) Open(context.Context) (storage.File, error) { return f, nil }
 func (f faultyFile) Size() int64                                { return f.size }
 
-func (f faultyFile) Close() error {
-	if f.closed != nil {
-		close(f.closed)
-	}
-	return nil
-}
+func (f faultyFile) Close() error { return nil }
 
 func (f faultyFile) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {
 	if offset+int64(len(p)) > f.failsAt {
@@ -138,7 +132,7 @@ func (f faultyFile) ReadAt(_ context.Context, p []byte, offset int64) (int, erro
 
 func TestAFailureNeverPassesForAnObject(t *testing.T) {
 	t.Parallel()
-	const size = 3 * bufferSize
+	const size = 1 << 20
 	e := startOn(t, vfstest.Dir{
 		"stream": vfstest.Stream{Text: "half", Err: fault.Corrupt("a page is <damaged>")},
 		"early":  faultyFile{promised: size, size: size},
@@ -164,39 +158,42 @@ func TestAFailureNeverPassesForAnObject(t *testing.T) {
 	}
 }
 
-func (e *endpoint) dial(text string) net.Conn {
-	conn := must(net.Dial("tcp", e.address))
-	e.t.Cleanup(func() { conn.Close() })
-	must(fmt.Fprint(conn, text))
-	return conn
-}
-
-func TestAClientThatStopsReadingIsDropped(t *testing.T) {
+func TestTheParametersOfAGet(t *testing.T) {
 	t.Parallel()
-	huge := faultyFile{1 << 40, 1 << 40, 1 << 40, make(chan struct{})}
-	e := startOn(t, vfstest.Dir{"huge": huge}, Options{Anonymous: true, WritePatience: 50 * time.Millisecond})
-	e.dial("GET /iceberg/huge HTTP/1.1\r\nHost: localhost\r\n\r\n")
-	<-huge.closed
-}
-
-func TestLimitsOnConnectionsAndHeaders(t *testing.T) {
-	t.Parallel()
-	e := startOn(t, twoFiles, Options{Anonymous: true, MaxConnections: 1})
-	const get = "GET /iceberg/a HTTP/1.1\r\nHost: localhost\r\n"
-	first, second := e.dial(get), e.dial(get+"Connection: close\r\n\r\n")
-	must(0, second.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
-	if _, err := second.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
-		t.Errorf("a connection past the limit got %v", err)
-	}
-	must(0, second.SetReadDeadline(time.Time{}))
-	must(fmt.Fprint(first, "\r\n")) // it is then idle, and must make way
-	if text := must(io.ReadAll(second)); !strings.HasSuffix(string(text), "0123456789") {
-		t.Errorf("got %q", text)
-	}
-	if a := e.get("a", "X-Padding", strings.Repeat("x", 2*maxHeaderBytes)); a.status != http.StatusRequestHeaderFieldsTooLarge {
-		t.Errorf("got %d", a.status)
-	}
+	e := startOn(t, vfstest.Dir{"a": vfstest.File("0123456789"), "empty": vfstest.File("")}, Options{})
+	got := must(e.GetObject(t.Context(), &s3.GetObjectInput{
+		Bucket: testBucket, Key: aws.String("a"), PartNumber: aws.Int32(1), VersionId: aws.String("null"),
+		ResponseContentType: aws.String("text/csv"), ResponseContentDisposition: aws.String("attachment; filename=a.csv\r\nX-Added: 1"),
+	}))
+	defer got.Body.Close()
+	expectEqual(t, []string{string(must(io.ReadAll(got.Body))), *got.ContentRange, *got.ContentType, *got.ContentDisposition, fmt.Sprint(*got.PartsCount)},
+		[]string{"0123456789", "bytes 0-9/10", "text/csv", "attachment; filename=a.csv  X-Added: 1", "1"})
+	e.expectBody(e.get("empty?partNumber=1"), "")
+	e.expectError(e.get("a?partNumber=2"), invalidPartNumber, "one part")
+	e.expectError(e.get("a?partNumber=0"), invalidArgument, "from 1")
+	e.expectError(e.get("a?partNumber=1", "Range", "bytes=0-1"), invalidRequest, "not both")
+	e.expectError(e.get("a?versionId=7"), invalidArgument, "snapshots/")
 	e.expectError(e.get(strings.Repeat("x", maxKeyLength+1)), keyTooLong, "")
+}
+
+func TestAnAnswerTellsItsRealPathAndItsErrno(t *testing.T) {
+	t.Parallel()
+	warehouse := t.TempDir()
+	table := newOrders(filepath.Join(warehouse, "t"))
+	must(0, os.Symlink("loop", filepath.Join(warehouse, "loop")))
+	e := serve(t, warehouse, Options{SourceDir: warehouse})
+	pinned := fmt.Sprint("t/snapshots/", table.snapshot)
+	for target, want := range map[string][]string{
+		"/t/count.txt": {"200", "", pinned + "/count.txt"}, "/t/where=id%3E1": {"404", "EISDIR", pinned + "/where%3Did%3E1"},
+		"?prefix=t/csv/": {"200", "", pinned + "/csv/"}, "?prefix=t/tags/none/": {"400", "ENOENT", ""}, "?prefix=t/where.x.eq.1/": {"400", "EINVAL", ""},
+		"/" + strings.Repeat("long", 75): {"404", "ENOENT", ""}, "/loop/count.txt": {"400", "ELOOP", ""},
+	} {
+		a := send(e.signed(http.MethodGet, "/iceberg"+target))
+		expectEqual(t, []string{strconv.Itoa(a.status), a.header.Get("X-Icebergfs-Errno"), a.header.Get(realPathHeader)}, want)
+		if strings.Contains(a.body, warehouse) {
+			t.Errorf("%s shows the server's path: %s", target, a.body)
+		}
+	}
 }
 
 func TestStoppingLetsARequestFinish(t *testing.T) {

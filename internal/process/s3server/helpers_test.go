@@ -22,6 +22,8 @@ import (
 
 	"icebergfs/cache"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/process/httpd"
+	"icebergfs/internal/process/keys"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
 	"icebergfs/internal/testing/vfstest"
@@ -32,7 +34,7 @@ import (
 const testHold = time.Minute
 
 var (
-	testKey    = Key{"reader", "a/secret+key"}
+	testKey    = keys.Key{ID: "reader", Secret: "a/secret+key", Tables: keys.Everything}
 	testBucket = aws.String("iceberg")
 )
 
@@ -56,10 +58,9 @@ type endpoint struct {
 func start(t *testing.T, root vfs.Root, options Options) *endpoint {
 	memory := must(cache.New(cache.Options{}))
 	options.Bucket, options.MainLink, options.Hold = *testBucket, "current", testHold
-	options.Cache, options.Logger = memo.Unseal(memory), slog.New(slog.DiscardHandler)
-	options.MaxConnections, options.WritePatience = cmp.Or(options.MaxConnections, 64), cmp.Or(options.WritePatience, time.Minute)
-	if !options.Anonymous {
-		options.Key = testKey
+	options.Cache, options.HTTP = memo.Unseal(memory), testHTTP(options.HTTP)
+	if !options.Anonymous && options.Keys == nil {
+		options.Keys = keys.Only(testKey)
 	}
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	e := &endpoint{t: t, server: must(New(t.Context(), root, options)), address: listener.Addr().String()}
@@ -85,6 +86,11 @@ func start(t *testing.T, root vfs.Root, options Options) *endpoint {
 	return e
 }
 
+func testHTTP(options httpd.Options) httpd.Options {
+	options.Downloads, options.WritePatience, options.Logger = 64, time.Minute, slog.New(slog.DiscardHandler)
+	return options
+}
+
 func startOn(t *testing.T, dir vfstest.Dir, options Options) *endpoint {
 	return start(t, &vfstest.Root{Dir: dir}, options)
 }
@@ -96,7 +102,7 @@ func serve(t *testing.T, source string, options Options) *endpoint {
 	return start(t, must(vfs.RootOf(files)), options)
 }
 
-func (e *endpoint) clientWith(key Key) *s3.Client {
+func (e *endpoint) clientWith(key keys.Key) *s3.Client {
 	return s3.New(s3.Options{
 		BaseEndpoint: aws.String("http://" + e.address), Region: Region, UsePathStyle: true, Retryer: aws.NopRetryer{},
 		Credentials:                credentials.NewStaticCredentialsProvider(key.ID, key.Secret, ""),

@@ -2,114 +2,87 @@ package s3server
 
 import (
 	"context"
+	"net/http"
 	"path"
+	"strings"
 
 	"github.com/aws/smithy-go/encoding/httpbinding"
+
+	"icebergfs/internal/base/fault"
+	"icebergfs/internal/process/httpd"
 )
 
-// list answers both versions of ListObjects.
-func (s *Server) list(ctx context.Context, out *response, req request) error {
-	p := &page{server: s, listRequest: req.list}
-	if err := p.fill(ctx); err != nil {
+// list answers both versions of ListObjects. A page depends on its request and on the tree, and on no other request.
+func (c *call) list(ctx context.Context, out *httpd.Response) error {
+	p := &page{call: c, listRequest: c.listing}
+	if err := p.fill(ctx, out); err != nil {
 		return err
 	}
-	return out.document(p.document(req.bucket))
+	return sendDocument(out, http.StatusOK, p.document(c.bucket))
 }
 
-func (p *page) fill(ctx context.Context) error {
+func (p *page) fill(ctx context.Context, out *httpd.Response) error {
 	if p.maxKeys == 0 {
 		return nil
 	}
+	if err := p.resumeByKey(ctx); err != nil {
+		return err
+	}
 	dir, partial := path.Split(p.prefix)
-	start, err := p.startingFolder(ctx, dir)
-	if isMissing(err) {
-		return nil // as in S3, where a prefix is only text
+	start, err := p.enter(ctx, dir)
+	if err != nil && p.from.Dir != "" {
+		return vanished(err)
 	} else if err != nil {
+		return p.failedAt(ctx, dir, err)
+	}
+	setRealPath(out, start.real+partial)
+	if err := p.checkUnchanged(ctx); err != nil {
 		return err
 	}
-	if err := p.walk(ctx, p.through(start), partial, 0); err != nil {
+	if err := p.walk(ctx, p.through(start), partial, 0); err != nil || !p.truncated {
 		return err
 	}
-	if p.truncated {
-		if p.last.Identity, err = p.lastIn.identity(ctx); err != nil {
-			return err
-		} else if p.last.Identity != "" || p.lastIn.moves() {
-			p.last.Dir, p.last.Real = p.lastIn.key, p.lastIn.real
-		}
+	p.last.Identity, err = p.lastIn.identity(ctx)
+	if p.last.Identity != "" || p.lastIn.moves() {
+		p.last.Dir, p.last.Real = p.lastIn.key, p.lastIn.real
 	}
-	return p.noteReaders(start)
-}
-
-// startingFolder resolves the prefix in the snapshot that this client is reading.
-func (p *page) startingFolder(ctx context.Context, dir string) (folder, error) {
-	if p.from.Dir == "" && p.from.After != "" && p.server.readers.inUse(pageName(p.from.After), p.server.now()) {
-		if err := p.resumeByKey(ctx); err != nil {
-			return folder{}, err
-		}
-	}
-	above := p.server.walkedFolderAbove(dir)
-	if above == "" {
-		return p.enter(ctx, dir)
-	} else if p.from.Dir != "" {
-		p.server.readers.prolong(above, p.from.Real, p.server.now()) // or a long folder would pass for a pause
-		return p.enter(ctx, dir)
-	}
-	realPath, err := p.server.steadyFolder(ctx, above, above)
-	if err != nil {
-		return folder{}, err
-	}
-	f, err := p.server.folderAt(ctx, realPath+dir[len(above):])
-	f.key, p.descending = dir, true
-	return f, err
-}
-
-// walkedFolderAbove returns the outermost folder that someone may be walking down from, or "".
-func (s *Server) walkedFolderAbove(dir string) string {
-	for end := range len(dir) - 1 {
-		if dir[end] == '/' && s.readers.inUse(dir[:end+1], s.now()) {
-			return dir[:end+1]
-		}
-	}
-	return ""
-}
-
-// steadyFolder returns the real path that a folder has for the read of that name.
-func (s *Server) steadyFolder(ctx context.Context, name, dir string) (string, error) {
-	newest, err := s.folderAt(ctx, dir)
-	if err != nil {
-		return "", vanished(err)
-	}
-	older, err := s.readers.read(name, piece, shown{newest.real, newest.real}, s.now())
-	if older != nil {
-		return older.real, err
-	}
-	return newest.real, err
-}
-
-// resumeByKey finds the snapshot for a client that sends the last key in place of our token.
-func (p *page) resumeByKey(ctx context.Context) (err error) {
-	p.from.Dir, _ = path.Split(p.from.After[:len(p.from.After)-1])
-	p.from.Real, err = p.server.steadyFolder(ctx, pageName(p.from.After), p.from.Dir)
 	return err
 }
 
-// pageName names the read of a listing that goes on after a key.
-func pageName(after string) string { return "the listing after " + after }
+// resumeByKey is for a client that sends the last key in place of our token. It goes
+// on in the newest snapshot, unless that lacks the version which the key names.
+func (p *page) resumeByKey(ctx context.Context) error {
+	dir, name := path.Split(p.from.After)
+	plain, version := untag(name)
+	if p.from.Dir != "" || version == "" || !strings.HasPrefix(p.from.After, p.prefix) || checkPath(dir) != nil {
+		return nil
+	}
+	f, err := p.folderAt(ctx, dir)
+	var o *object
+	if err == nil {
+		o, err = p.call.objectIn(ctx, f, plain)
+	}
+	if isGone(err) || err == nil && !strings.HasPrefix(o.version, version) {
+		return fault.Stale("the table has changed since %q was listed; list %q again, from the start", p.from.After, p.prefix)
+	}
+	p.from.Dir, p.from.Real = f.key, f.real
+	return err
+}
 
-// noteReaders records what the client may come back for with nothing of ours in hand.
-func (p *page) noteReaders(start folder) error {
-	s := p.server
-	beginsDescent := len(p.folders) > 0 && p.delimiter == "/" && p.from.After == "" && !p.descending
-	if start.moves() && beginsDescent {
-		if _, err := s.readers.read(start.key, opening, shown{start.real, start.real}, s.now()); err != nil {
-			return err
-		}
+// checkUnchanged fails if another folder has taken the real path of the one in which the page before ended.
+func (p *page) checkUnchanged(ctx context.Context) error {
+	if p.from.Identity == "" {
+		return nil
 	}
-	if p.truncated && p.lastIn.moves() {
-		_, err := s.readers.read(pageName(p.last.After), opening, shown{p.lastIn.real, p.lastIn.real}, s.now())
-		return err
+	f, err := p.folderAt(ctx, p.from.Real)
+	if err != nil {
+		return vanished(err)
 	}
-	return nil
+	identity, err := f.identity(ctx)
+	if err == nil && identity != p.from.Identity {
+		err = fault.Stale("%q has changed between two pages; list it again", p.from.Dir)
+	}
+	return err
 }
 
 func (p *page) document(bucket string) objectList {

@@ -2,6 +2,7 @@ package s3server
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
@@ -132,7 +133,7 @@ func TestPrefixesThatAreNotListedOrAreWrong(t *testing.T) {
 	file := e.keys("current/", "/")[0]
 	for prefix, want := range map[string][]string{
 		"current/export.parquet": {"current/export.parquet"}, "where.id.eq.11": {"where.id.eq.11/"}, "select.id/csv": {"select.id/csv/"},
-		file: {file}, file[:len(file)-12]: {file}, file + "/": nil, "count.txt/": nil, "none/": nil, "none": nil, "/": nil,
+		file: {file}, file[:len(file)-12]: {file}, file + "/": nil, "count.txt/": nil, "none": nil,
 	} {
 		expectEqual(t, e.keys(prefix, "/"), want)
 	}
@@ -145,6 +146,35 @@ func TestPrefixesThatAreNotListedOrAreWrong(t *testing.T) {
 	}
 	if keys, next, err := e.page(&s3.ListObjectsV2Input{MaxKeys: aws.Int32(0)}); keys != nil || next != nil || err != nil {
 		t.Errorf("got %v, %v, %v", keys, next, err)
+	}
+}
+
+func TestAWrongPathIsNotAnEmptyFolder(t *testing.T) {
+	t.Parallel()
+	warehouse := t.TempDir()
+	table := newOrders(filepath.Join(warehouse, "t"))
+	expired := table.snapshot
+	table.replace()
+	e := serve(t, warehouse, Options{})
+	wasCurrent := e.keys("t/as-of/", "/")[0]
+	must(0, table.Expire(expired))
+	for _, prefix := range []string{
+		"/", "none/", "_none/", "t//csv/", "t/tags/gone/", "t/tags/_gone/", "t/tags/gone/parquet/", "t/tags/gone/parquet", "t/branches/gone/_delta_log/",
+		"t/as-of/2001-01-01/parquet/", wasCurrent, fmt.Sprint("t/snapshots/", expired, "/"), "t/appended/2001-01-01..current/csv/",
+		"t/wehre.id.eq.2/parquet/", "t/current/parqet/", "t/current/region=eu/", "t/partitions/regoin=eu/", "t/count.txt/csv/",
+	} {
+		for _, delimiter := range []string{"", "/"} {
+			e.expectError(send(e.signed(http.MethodGet, "/iceberg?list-type=2&delimiter="+delimiter+"&prefix="+prefix)), invalidArgument, "cannot be listed: ")
+		}
+	}
+	for _, prefix := range []string{
+		"t/_delta_log/", "_delta_log/", "t/current/_spark_metadata/", "t/parquet/_temporary/0/", "t/current/export.csv/", "t/export.csv/_delta_log/",
+		e.keys("t/current/", "")[0] + "/", "t/partitions/region=mars/", "t/csv/by.region/region=mars/", "t/partitions/region=mars/csv/", "t/tags/gone",
+	} {
+		expectEqual(t, e.keys(prefix, "/"), nil)
+	}
+	for _, size := range []int32{1, 2} {
+		expectEqual(t, must(e.list("t/tags/gone/", "/", size, nil)), nil)
 	}
 }
 

@@ -4,113 +4,76 @@ package s3server
 //
 // A program on a mount opens a file once, and keeps that version until it closes
 // it. S3 has no open. A client lists a prefix page by page, and then reads each
-// key in several ranges, and nothing says that these requests belong together.
-// If current/ moves on between two of them, the client joins two snapshots, and
-// for CSV it cannot even notice. A few names, such as retained/, change with no
-// link in the way. They have no older version to give, so there it is an error.
+// key in several ranges. If current/ moves on between two of those requests, the
+// client joins two snapshots, and for CSV it cannot even notice.
 //
-// Where the client hands something of ours back, that carries the version:
+// Wherever the client hands something of ours back, that carries the version. A
+// continuation token holds the real path that the first page was listed from
+// (position.go), and a listed key has its version in its name (tagged.go).
 //
-//   - A continuation token or a marker holds the real path that the first page
-//     was listed from, so all pages are of one snapshot.
-//   - A data file or a part is listed as <stem>.v<version>.<ending>. The version
-//     names the bytes and not the snapshot, so a file that a commit leaves alone
-//     keeps its key, and a sync does not fetch it again. Such a key is looked for
-//     in the newest snapshot, and then in those that were lately listed
-//     (listedDirs). If none has that version it is an error, never other bytes.
+// That leaves a range of a key that the user typed, such as current/export.csv.
+// We cannot tell whose it is, beyond its access key, so we reason about all the
+// readers at once. A version is in use from the arrival of a request that it
+// answers until Options.Hold after that request's last byte. A request that needs
+// nothing from before, such as HEAD, gets the newest version. A range gets:
 //
-// That leaves three requests which hand nothing back: a range of a key that the
-// user typed, such as current/export.parquet; the listing of a Hive folder, whose
-// name is its value; and a page that is asked for by the last key of the one
-// before. We cannot tell whose they are, so we reason about everyone at once
-// (readers). A request that can begin a read, such as HEAD, always gets the
-// newest version. A request that can only go on with one is answered by what
-// the key has shown within Options.Hold:
+//   - With no version in use, the newest.
+//   - With one, that one, so that a lone reader finishes what it began. But if it
+//     was last seen to be the newest more than Hold ago, an error, so that nobody
+//     stays behind for good.
+//   - With more, an error, since any of them may be the wrong one.
 //
-//   - One version: that one, though it be no longer the newest. So a lone reader
-//     finishes the snapshot that it began. After Hold it gets an error, so that
-//     nobody stays behind unawares.
-//   - Two versions: an error, since either may be the wrong one. It lasts until
-//     the older has been out of use for Hold, and names the path that never moves.
-//
-// This fails in two ways only. A reader pauses for longer than Hold while another
-// opens the new version, or the server is restarted in the middle of a read.
+// A reader that pauses for no longer than Hold keeps its version in use, so it can
+// be given no other. An error is no use of a version, so errors end by themselves.
 
 import (
+	"cmp"
 	"fmt"
-	"iter"
+	"maps"
+	"math"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	lru "github.com/hashicorp/golang-lru/v2"
-	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 )
 
 const (
-	maxListedDirs = 1024
-	maxReadKeys   = 50_000
+	maxReadKeys = 50_000
 
 	// maxKeptPath keeps the memory of readers small. A reader of a longer path gets an error in place of an older version.
 	maxKeptPath = 512
+
+	unknownSize = math.MaxInt64
 )
 
-// listedDirs remembers where the moving prefixes that were listed lately led.
-type listedDirs struct {
-	recent *lru.Cache[listedDir, struct{}]
-}
-
-type listedDir struct{ key, real string }
-
-func newListedDirs() *listedDirs {
-	recent, _ := lru.New[listedDir, struct{}](maxListedDirs) // fails only for a size below 1
-	return &listedDirs{recent}
-}
-
-func (l *listedDirs) add(f folder) { l.recent.Add(listedDir{f.key, f.real}, struct{}{}) }
-
-// places yields a key, and then the paths that it had in listings, the latest first.
-func (l *listedDirs) places(key string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		if !yield(key) {
-			return
-		}
-		for _, dir := range slices.Backward(l.recent.Keys()) {
-			if rest, ok := strings.CutPrefix(key, dir.key); ok && !yield(dir.real+rest) {
-				return
-			}
-		}
-	}
-}
-
-// A step is what a request can be to the read that it is part of.
-type step int
-
-const (
-	opening    step = iota // it needs nothing that went before
-	piece                  // it goes on with a read
-	firstPiece             // the last bytes, with which a reader of Parquet may begin
-	wholePiece             // a range that is all of the newest version
-)
-
-// shown is one version of what a key names, and where it stays.
+// shown is one version of what a key names, and its path with no link in it.
 type shown struct{ version, real string }
 
-// A reading is what a key has shown lately.
-type reading struct {
+// A usage is some requests: those that are running, and when the last that was served ended.
+type usage struct {
+	running int
+	ended   time.Time
+}
+
+func (u usage) isSince(t time.Time) bool { return u.running > 0 || !u.ended.Before(t) }
+
+// A held version is one that a key has shown lately.
+type held struct {
 	shown
+	usage
+	size   int64
 	newest time.Time // when it was last seen to be the newest
-	used   time.Time
+}
 
-	// Until then, a reader of an earlier version may be at work.
-	contested time.Time
+// A reading is all that is remembered of a key.
+type reading struct {
+	versions []*held
+	pieces   usage // the ranges that were less than a whole version
 
-	// Until then, a reader of this or an earlier version may hold some of its bytes.
-	begun time.Time
+	dated string // the version that was last given a date
+	date  time.Time
 }
 
 // readers applies the rule above. It does no I/O.
@@ -119,49 +82,88 @@ type readers struct {
 	most int
 
 	mu   sync.Mutex
-	keys *simplelru.LRU[memo.Key, *reading]
+	keys map[memo.Key]*reading
 }
 
 func newReaders(hold time.Duration, most int) *readers {
-	keys, _ := simplelru.NewLRU[memo.Key, *reading](most, nil) // fails only for a size below 1
-	return &readers{hold: hold, most: most, keys: keys}
+	return &readers{hold: hold, most: most, keys: map[memo.Key]*reading{}}
 }
 
-// read notes a request for a key. It returns the older version to answer with, or nil for the newest.
-func (r *readers) read(key string, kind step, newest shown, now time.Time) (*shown, error) {
+// A use is a request that has been given a version.
+type use struct {
+	shown
+	readers *readers
+	reading *reading
+	held    *held
+	isPiece bool
+}
+
+// begin chooses the version for a request, and the caller must end its use. wanted is nil if the request needs nothing that went before.
+func (r *readers) begin(keyID, key string, wanted *byteRange, newest shown, arrived time.Time) (*use, error) {
+	name, since := memo.KeyOf("read", keyID, key), arrived.Add(-r.hold)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	id := memo.KeyOf("read", key)
-	state, known := r.keys.Get(id)
-	if !known {
-		// To forget a key that is in use would let its readers mix.
-		if _, oldest, _ := r.keys.GetOldest(); r.keys.Len() == r.most && now.Sub(oldest.used) < r.hold {
-			return nil, slowDown.because("over %d keys under moving names are being read; use pinned ones, such as %q", r.most, newest.real)
+	k, isKept := r.reading(name, since)
+	if !isKept && newest.real != key {
+		return nil, slowDown.because("over %d keys under moving names are being read; use pinned ones, such as %q", r.most, newest.real)
+	}
+	chosen := k.seeNewest(newest, arrived)
+	// A range that is a whole version joins nothing, unless its reader has a piece already.
+	if wanted != nil && (!wanted.covers(chosen.size) || k.pieces.isSince(since)) {
+		switch inUse := k.inUse(since); {
+		case len(inUse) > 1:
+			return nil, fault.Stale("%q is being read from both before and after a commit, and this request does not say which it wants; "+
+				"try again in %v%s", key, r.hold, orPinned(key, newest))
+		case len(inUse) == 0 || inUse[0] == chosen:
+		case inUse[0].newest.Before(since) || inUse[0].real == "":
+			return nil, fault.Stale("%q has changed since this read began; begin again in %v%s", key, r.hold, orPinned(key, newest))
+		default:
+			chosen = inUse[0]
 		}
-		state = &reading{shown: shown{version: newest.version}}
-		r.keys.Add(id, state)
 	}
-	if kind == wholePiece && now.After(state.begun) {
-		kind = opening
+	u := &use{shown: chosen.shown, readers: r, reading: k, held: chosen, isPiece: wanted != nil && !wanted.covers(chosen.size)}
+	chosen.running++
+	if u.isPiece {
+		k.pieces.running++
 	}
-	lapsed := now.Sub(state.newest) > r.hold
-	if state.version == newest.version || kind == opening || kind != piece && now.Sub(state.used) > r.hold {
-		state.moveTo(newest, now, r.hold)
-	} else if lapsed || state.real == "" {
-		return nil, fault.Stale("%q has changed since this read began; begin again, with HEAD or a listing%s", key, orPinned(key, newest))
+	return u, nil
+}
+
+// reading reports false if there is no room to keep a new one. To forget a key that is in use would let its readers mix.
+func (r *readers) reading(name memo.Key, since time.Time) (_ *reading, isKept bool) {
+	if k := r.keys[name]; k != nil {
+		return k, true
 	}
-	if kind == opening {
-		return nil, nil
+	if len(r.keys) == r.most {
+		maps.DeleteFunc(r.keys, func(_ memo.Key, k *reading) bool { return len(k.inUse(since)) == 0 })
 	}
-	if wait := state.contested.Sub(now); wait > 0 {
-		return nil, fault.Stale("%q is being read from both before and after a commit, and this request does not say which it wants; "+
-			"try again in %v%s", key, wait.Truncate(time.Second)+time.Second, orPinned(key, newest))
+	if len(r.keys) == r.most {
+		return &reading{}, false
 	}
-	state.used, state.begun = now, now.Add(r.hold)
-	if state.version == newest.version {
-		return nil, nil
+	r.keys[name] = &reading{}
+	return r.keys[name], true
+}
+
+func (k *reading) inUse(since time.Time) []*held {
+	return slices.DeleteFunc(slices.Clone(k.versions), func(h *held) bool { return !h.isSince(since) })
+}
+
+func (k *reading) seeNewest(newest shown, now time.Time) *held {
+	// Of those that are not running, the last two are enough to tell one in use from more.
+	slices.SortFunc(k.versions, func(a, b *held) int { return cmp.Or(a.running-b.running, b.ended.Compare(a.ended)) })
+	for len(k.versions) > 2 && k.versions[2].running == 0 {
+		k.versions = slices.Delete(k.versions, 2, 3)
 	}
-	return new(state.shown), nil
+	i := slices.IndexFunc(k.versions, func(h *held) bool { return h.version == newest.version })
+	if i < 0 {
+		i, k.versions = len(k.versions), append(k.versions, &held{size: unknownSize})
+	}
+	h := k.versions[i]
+	h.shown, h.newest = newest, later(h.newest, now)
+	if len(h.real) > maxKeptPath {
+		h.real = ""
+	}
+	return h
 }
 
 func orPinned(key string, newest shown) string {
@@ -171,29 +173,30 @@ func orPinned(key string, newest shown) string {
 	return fmt.Sprintf(", or read %q, which a commit does not move", newest.real)
 }
 
-func (s *reading) moveTo(newest shown, now time.Time, hold time.Duration) {
-	if s.version != newest.version {
-		s.contested = s.used.Add(hold)
+// date returns the version's Last-Modified. It is later than the one before it, even if both were committed in one second.
+func (u *use) date(earliest time.Time) time.Time {
+	u.readers.mu.Lock()
+	defer u.readers.mu.Unlock()
+	if k := u.reading; k.dated != u.version {
+		k.dated, k.date = u.version, later(earliest, k.date.Add(time.Second))
 	}
-	if s.shown, s.newest, s.used = newest, now, now; len(s.real) > maxKeptPath {
-		s.real = ""
+	return u.reading.date
+}
+
+// end takes the zero time for a request that was refused.
+func (u *use) end(size int64, now time.Time) {
+	u.readers.mu.Lock()
+	defer u.readers.mu.Unlock()
+	u.held.usage = usage{u.held.running - 1, later(u.held.ended, now)}
+	u.held.size = min(u.held.size, size)
+	if u.isPiece {
+		u.reading.pieces = usage{u.reading.pieces.running - 1, later(u.reading.pieces.ended, now)}
 	}
 }
 
-// prolong counts a request for a path within the version of a folder as a use of that version.
-func (r *readers) prolong(key, realPath string, now time.Time) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if state, known := r.keys.Get(memo.KeyOf("read", key)); known && strings.HasPrefix(realPath, state.version) {
-		state.used = now
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
 	}
-}
-
-// inUse reports whether anyone may be in the middle of reading a key. The second
-// Hold is the time in which a reader that has fallen behind gets its error.
-func (r *readers) inUse(key string, now time.Time) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	state, known := r.keys.Peek(memo.KeyOf("read", key))
-	return known && now.Sub(state.used) <= 2*r.hold
+	return b
 }

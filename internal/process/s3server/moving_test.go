@@ -2,7 +2,6 @@ package s3server
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,13 +19,22 @@ func TestCommitsBetweenPagesAndReadsLeaveTheSnapshotWhole(t *testing.T) {
 	for _, prefix := range []string{"current/csv/", "csv/", "csv", "csv/by.region/", "where.id.gt.0/csv/"} {
 		want := table.ids()
 		expectEqual(t, e.ids(must(e.list(prefix, "", 1, table.replace))), want)
-		for _, byLastKey := range []bool{false, true} {
-			want = table.ids()
-			expectEqual(t, e.ids(must(e.listV1(&s3.ListObjectsInput{Prefix: &prefix, MaxKeys: aws.Int32(1)}, byLastKey, table.replace))), want)
-		}
+		want = table.ids()
+		expectEqual(t, e.ids(must(e.listV1(&s3.ListObjectsInput{Prefix: &prefix, MaxKeys: aws.Int32(1)}, false, table.replace))), want)
 	}
 	want := e.keys("", "")
 	expectEqual(t, must(e.list("", "", 2, table.replace)), want)
+}
+
+func TestAClientThatPagesByItsLastKey(t *testing.T) {
+	t.Parallel()
+	table := newOrders(t.TempDir())
+	e := serve(t, table.Dir(), Options{})
+	for _, prefix := range []string{"current/csv/", "csv/by.region/"} {
+		expectEqual(t, e.ids(must(e.listV1(&s3.ListObjectsInput{Prefix: &prefix, MaxKeys: aws.Int32(1)}, true, nil))), table.ids())
+		_, err := e.listV1(&s3.ListObjectsInput{Prefix: &prefix, MaxKeys: aws.Int32(1)}, true, table.replace)
+		expectFailure(t, err, "from the start")
+	}
 }
 
 func TestAKeyNamesItsBytes(t *testing.T) {
@@ -78,13 +86,20 @@ func TestRangesOfANameThatMoves(t *testing.T) {
 	e.expectError(second("If-Match", etag, "User-Agent", "Hadoop 3.4.2"), preconditionFailed, "before and after")
 	e.expectBody(second("If-Match", etag), "22")
 	e.expectBody(e.get(key), "id\n21\n22\n23\n")
-	e.wait(testHold)
+	e.wait(testHold + time.Second)
 	e.expectBody(second(), "22")
 
+	// A request that fails is no use of the version that it would have had.
 	table.replace()
-	e.wait(testHold + time.Second)
+	e.expectError(e.get(key, "If-Match", etag), preconditionFailed, "ETag")
+	e.expectError(e.get(key, "If-Unmodified-Since", time.Time{}.Format(http.TimeFormat)), preconditionFailed, "changed at")
+	e.wait(testHold / 2)
+	e.expectBody(second(), "22")
+
+	// Nobody stays behind for good, and to be refused does not prolong the refusals.
+	e.wait(testHold/2 + time.Second)
 	e.expectError(second(), preconditionFailed, "since this read began")
-	e.expectBody(e.get(key, "Range", "bytes=-3"), "33\n")
+	e.wait(testHold / 2)
 	e.expectBody(second(), "32")
 
 	// A file that is read in one range never waits.
@@ -103,32 +118,32 @@ func TestRangesOfANameThatMoves(t *testing.T) {
 	}
 }
 
-func TestAWalkDownHiveFoldersStaysInItsSnapshot(t *testing.T) {
+func TestANewListingIsOfTheNewestSnapshot(t *testing.T) {
 	t.Parallel()
 	table := newOrders(t.TempDir())
 	e := serve(t, table.Dir(), Options{})
-	const top = "csv/by.region/"
-	want := table.ids()
-	var keys []string
-	for _, folder := range e.keys(top, "/") {
+	for i := range 3 {
+		folders := e.keys("csv/by.region/", "/")
 		table.replace()
-		keys = append(keys, e.keys(folder, "/")...)
+		expectEqual(t, e.ids(e.keys(folders[i], "/")), table.ids()[i:i+1])
 	}
-	expectEqual(t, e.ids(keys), want)
+}
 
-	folders := e.keys(top, "/")
-	_, err := e.list(folders[0], "/", 10, nil)
-	expectFailure(t, err, "before and after")
-	expectEqual(t, e.ids(e.keys(top, "")), table.ids())
-	e.wait(testHold)
-	expectEqual(t, e.ids(e.keys(folders[0], "/")), table.ids()[:1])
-
-	table.replace()
-	e.wait(testHold + time.Second)
-	_, err = e.list(folders[0], "/", 10, nil)
-	expectFailure(t, err, "since this read began")
-	e.wait(testHold)
-	expectEqual(t, e.ids(e.keys(folders[0], "/")), table.ids()[:1])
+func TestADateNeverHidesAChange(t *testing.T) {
+	t.Parallel()
+	table := newOrders(t.TempDir())
+	first := table.snapshot
+	e := serve(t, table.Dir(), Options{})
+	const key = "current/export.csv"
+	for _, change := range []func(){table.replace, table.replace, func() { must(0, table.Branch("main", first)) }} {
+		date := e.head(key).header.Get("Last-Modified")
+		if a := e.get(key, "If-Modified-Since", date); a.status != http.StatusNotModified {
+			t.Errorf("with no change, got %d", a.status)
+		}
+		change()
+		e.expectError(e.get(key, "If-Unmodified-Since", date), preconditionFailed, "changed at")
+		e.expectBody(e.get(key, "If-Modified-Since", date), e.get(key).body)
+	}
 }
 
 func TestAViewThatChangesWithNoLinkGivesAnError(t *testing.T) {
@@ -147,67 +162,14 @@ func TestAViewThatChangesWithNoLinkGivesAnError(t *testing.T) {
 	e.expectError(e.get("retained/rows.csv", "Range", "bytes=2-3"), preconditionFailed, "between two ranges")
 }
 
-func TestALongFolderIsNoPauseInAWalk(t *testing.T) {
-	t.Parallel()
-	table := newOrders(t.TempDir())
-	must(table.Append(table.write("asia", 1), table.write("asia", 2), table.write("asia", 3)))
-	e := serve(t, table.Dir(), Options{})
-	folders := e.keys("partitions/", "/")
-	must(e.list(folders[0], "/", 1, func() {
-		table.replace()
-		e.wait(testHold - time.Second)
-	}))
-	_, err := e.list(folders[1], "/", 1, nil)
-	expectFailure(t, err, "since this read began")
-}
-
-// Readers take turns at random with a writer. None pauses for longer than the hold.
-func TestNoScheduleGivesAReaderTwoVersions(t *testing.T) {
-	t.Parallel()
-	type reader struct {
-		version string
-		last    time.Time
-	}
-	var newest, older, refused int
-	for seed := range uint64(300) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		r, now, version := newReaders(testHold, 1), time.Unix(1e9, 0), "0"
-		active := make([]reader, 1+seed%3)
-		for turn := range 200 {
-			if now = now.Add(time.Duration(random.Int64N(int64(testHold / 3)))); random.IntN(10) == 0 {
-				version = fmt.Sprint(turn)
-			}
-			me := &active[random.IntN(len(active))]
-			kind := []step{piece, piece, piece, firstPiece}[random.IntN(4)]
-			if me.version == "" || now.Sub(me.last) > testHold || random.IntN(8) == 0 {
-				me.version, kind = "", []step{opening, firstPiece}[random.IntN(2)]
-			}
-			given, err := r.read("key", kind, shown{version, "real"}, now)
-			switch {
-			case err != nil:
-				refused, me.version = refused+1, ""
-				continue
-			case given == nil:
-				newest, given = newest+1, &shown{version: version}
-			default:
-				older++
-			}
-			if me.version != "" && me.version != given.version {
-				t.Fatalf("seed %d, turn %d: a reader of %s was given %s", seed, turn, me.version, given.version)
-			}
-			*me = reader{given.version, now}
-		}
-	}
-	if older == 0 || refused == 0 || newest < refused {
-		t.Errorf("%d requests got the newest version, %d an older one and %d an error", newest, older, refused)
-	}
-}
-
 func TestAKeyInUseIsNotForgotten(t *testing.T) {
 	t.Parallel()
 	r, now := newReaders(testHold, 1), time.Now()
-	must(r.read("a", opening, shown{"1", "a1"}, now))
-	_, err := r.read("b", opening, shown{"1", "b1"}, now)
+	slow := must(r.begin("", "a", nil, shown{"1", "a1"}, now))
+	now = now.Add(10 * testHold)
+	_, err := r.begin("", "b", nil, shown{"1", "b1"}, now)
 	expectFailure(t, err, "use pinned ones")
-	must(r.read("b", opening, shown{"1", "b1"}, now.Add(testHold)))
+	must(r.begin("", "b1", nil, shown{"1", "b1"}, now))
+	slow.end(0, now)
+	must(r.begin("", "b", nil, shown{"1", "b1"}, now.Add(testHold+1)))
 }

@@ -2,172 +2,122 @@ package s3server
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"path"
-	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"icebergfs/internal/base/fault"
-	"icebergfs/internal/base/memo"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/vfs"
 )
 
-// An object is one version of a file.
+// An object is one version of a file. To find one builds nothing.
 type object struct {
-	file     vfs.File
-	real     string // its path, with no link in it
+	shown
+	file vfs.File
+
+	// A file is taggable if it has this version in every snapshot that has its bytes.
+	taggable, isTagged bool
+
+	// These are set by measure.
 	size     int64
 	modified time.Time
-
-	// version is 32 hex digits that name the bytes.
-	version string
-
-	// portable is set if every snapshot that has these bytes gives them this version.
-	portable bool
-
-	// fixed is set if the file always has these bytes, and replaceable if real may still pass to another file.
-	fixed, replaceable bool
 }
 
 // etag ends as that of an upload in parts does, or rclone would take it for an MD5 sum.
 func (o *object) etag() string { return `"` + o.version + `-1"` }
 
-// tagLength is how much of its version a key can carry.
-const tagLength = 12
-
-var taggedName = regexp.MustCompile(`^([^.]+)\.v([0-9a-f]{12})(\..+)$`)
-
-// tagged puts the version before the first dot of a name, so that the name keeps its ending and its place in the order.
-func (o *object) tagged(name string) string {
-	stem, ending, _ := strings.Cut(name, ".")
-	return stem + ".v" + o.version[:tagLength] + "." + ending
-}
+// mayChangeAt is true of a report even at its real path, since some follow the table.
+func (o *object) mayChangeAt(key string) bool { return !o.isTagged && (o.real != key || !o.taggable) }
 
 // objectAt returns what a path leads to now.
-func (s *Server) objectAt(ctx context.Context, key string) (*object, error) {
+func (c *call) objectAt(ctx context.Context, key string) (*object, error) {
 	dir, name := path.Split(key)
-	parent, err := s.folderAt(ctx, dir)
+	parent, err := c.folderAt(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	return s.objectIn(ctx, parent, name)
+	return c.objectIn(ctx, parent, name)
 }
 
-func (s *Server) objectIn(ctx context.Context, parent folder, name string) (*object, error) {
+func (c *call) objectIn(ctx context.Context, parent folder, name string) (*object, error) {
 	if name == "" {
-		return nil, errFolder(parent.key)
+		return nil, errFolder(parent.key, strings.TrimSuffix(parent.real, "/"))
 	}
+	realPath := parent.real + name
 	node, err := parent.Lookup(ctx, name)
+	if err == nil && vfs.KindOf(node) == vfs.KindLink {
+		node, realPath, err = vfs.Walk(ctx, c.top, realPath)
+	}
 	if err != nil {
 		return nil, err
 	}
-	o := &object{real: parent.real + name}
-	exporter, _ := parent.Dir.(vfs.Exporter)
-	if vfs.KindOf(node) == vfs.KindLink {
-		if node, o.real, err = vfs.Walk(ctx, s.top, o.real); err != nil {
-			return nil, err
-		}
-		exporter = nil
+	if vfs.KindOf(node) == vfs.KindDir {
+		return nil, errFolder(parent.key+name, realPath)
 	}
-	switch node := node.(type) {
-	case vfs.File:
-		o.file = node
-	case vfs.Stream: // clients would believe its size of 0
-		o.file, err = node.AsFile(ctx)
-	default:
-		return nil, errFolder(parent.key + name)
+	file, version, taggable, err := pin(ctx, parent.Dir, name, realPath, node)
+	if err != nil {
+		return nil, vanished(err)
 	}
-	if err == nil {
-		err = o.describe(ctx, exporter, name)
-	}
-	return o, vanished(err)
+	return &object{shown: shown{version, realPath}, file: file, taggable: taggable, size: unknownSize}, nil
 }
 
-func errFolder(key string) error {
-	return noSuchKey.because("%q is a folder: list it as a prefix", key)
-}
+// A folderError is the failure to read a folder as an object.
+type folderError struct{ key, real string }
 
-// describe finds the size and the version. The exporter is the file's directory, or nil.
-func (o *object) describe(ctx context.Context, exporter vfs.Exporter, name string) error {
+func (e folderError) Error() string { return fmt.Sprintf("%q is a folder: list it as a prefix", e.key) }
+func (folderError) Unwrap() error   { return syscall.EISDIR }
+
+func errFolder(key, realPath string) error { return &refusal{folderError{key, realPath}, noSuchKey} }
+
+// measure may have to build the file.
+func (o *object) measure(ctx context.Context) error {
 	attr, err := o.file.Attr(ctx)
 	if err != nil {
-		return err
+		return vanished(err)
 	}
-	o.size, o.modified, o.fixed = attr.Size, attr.ModTime.Truncate(time.Second), attr.Immutable
-	o.replaceable = attr.Recheck
-	if !attr.Immutable {
-		contents, err := o.open(ctx)
-		if err != nil {
-			return err
-		}
-		return contents.Close()
-	}
-	contents := o.real
-	if exporter != nil {
-		export, err := exporter.Export(ctx, name)
-		if err != nil {
-			return err
-		} else if export != nil && export.Version != "" {
-			contents, o.portable = export.Version, strings.Contains(name, ".")
-		}
-	}
-	o.version = memo.KeyOf("object", contents, attr.Identity, attr.Size).String()[:32]
+	o.size, o.modified = attr.Size, attr.ModTime.Truncate(time.Second)
 	return nil
 }
 
-// open returns the contents, whose size is the object's.
+// date makes the time of a key that can change follow the key and not its bytes, whose time a rollback would take back.
+func (c *call) date(ctx context.Context, key string, o *object, u *use) {
+	if o.real != key {
+		o.modified = later(o.modified, c.lastUpdate(ctx, o.real).Truncate(time.Second))
+	}
+	o.modified = u.date(o.modified)
+}
+
+// lastUpdate is the time of the last directory on a real path that can change, which is that of its table's state.
+func (c *call) lastUpdate(ctx context.Context, realPath string) (at time.Time) {
+	dir := c.top
+	for name := range strings.SplitSeq(realPath, "/") {
+		attr, err := dir.Attr(ctx)
+		if err != nil || attr.Immutable {
+			break
+		}
+		at = attr.ModTime
+		node, _ := dir.Lookup(ctx, name)
+		next, isDir := node.(vfs.Dir)
+		if !isDir {
+			break
+		}
+		dir = next
+	}
+	return at
+}
+
+// open returns the contents, whose size is the one that was measured.
 func (o *object) open(ctx context.Context) (storage.File, error) {
 	contents, err := o.file.Open(ctx)
 	if err != nil {
 		return nil, vanished(err)
 	}
-	if !o.fixed { // it may have changed already
-		err = o.measure(ctx, contents)
-	} else if size := contents.Size(); size != o.size {
-		err = fault.Stale("it has %d bytes, and not the %d that its metadata promised; list it again", size, o.size)
-	}
-	if err != nil {
+	if size := contents.Size(); size != o.size {
 		contents.Close()
-		return nil, err
+		return nil, fault.Stale("it has %d bytes, and not the %d that its metadata promised; list it again", size, o.size)
 	}
 	return contents, nil
-}
-
-// measure takes the size and the version from the bytes, for a file that may change at any time. Such files are small.
-func (o *object) measure(ctx context.Context, contents storage.File) error {
-	digest := sha256.New()
-	err := vfs.WriteContents(ctx, digest, keptOpen{contents})
-	o.size, o.version = contents.Size(), hex.EncodeToString(digest.Sum(nil)[:16])
-	return err
-}
-
-type keptOpen struct{ storage.File }
-
-func (keptOpen) Close() error { return nil }
-
-// find returns the version that a key carries, from whichever snapshot has it, or else what the key leads to now.
-func (s *Server) find(ctx context.Context, key string) (_ *object, carriesVersion bool, err error) {
-	dir, name := path.Split(key)
-	match := taggedName.FindStringSubmatch(name)
-	if match == nil {
-		o, err := s.objectAt(ctx, key)
-		return o, false, err
-	}
-	plain, tag := dir+match[1]+match[3], match[2]
-	var failure error
-	for candidate := range s.listed.places(plain) {
-		o, err := s.objectAt(ctx, candidate)
-		if err == nil && strings.HasPrefix(o.version, tag) {
-			return o, true, nil
-		} else if code := codeOf(err); err != nil && code != noSuchKey && code != preconditionFailed {
-			failure = err
-		}
-	}
-	if failure != nil {
-		return nil, true, failure
-	}
-	return nil, true, fault.Stale("the table has changed since this key was listed, and that version is no longer at hand; list %q again", dir)
 }

@@ -44,7 +44,7 @@ func (s sorted) search(ctx context.Context, from string) (i int, failure error) 
 }
 
 // sortedNames lists a folder. If it has a link called main, its other folders are left out.
-func (s *Server) sortedNames(ctx context.Context, f folder, main string) (sorted, error) {
+func (c *call) sortedNames(ctx context.Context, f folder, main string) (sorted, error) {
 	attr, err := f.Attr(ctx)
 	if err != nil {
 		return sorted{}, err
@@ -54,22 +54,22 @@ func (s *Server) sortedNames(ctx context.Context, f folder, main string) (sorted
 		return sorted{}, err
 	}
 	if entries, ok := listing.(vfs.Entries); ok {
-		return s.sortEntries(ctx, f, entries, main)
+		return c.sortEntries(ctx, f, entries, main)
 	}
 	// A listing that is not held whole may be huge, and has no links. Each page needs its order, which is 4 bytes a name.
 	load := func(ctx context.Context) ([]uint32, int64, error) {
-		order, err := orderOf(ctx, s.options.Cache, f, listing)
+		order, err := orderOf(ctx, c.options.Cache, f, listing)
 		return order, 4 * int64(len(order)), err
 	}
 	if !attr.Immutable {
 		order, _, err := load(ctx)
 		return sorted{listing, order}, err
 	}
-	order, err := memo.Load(ctx, s.options.Cache, memo.KeyOf("key order", s.started.UnixNano(), f.real, attr.Identity, listing.Len()), load)
+	order, err := memo.Load(ctx, c.options.Cache, memo.KeyOf("key order", c.started.UnixNano(), f.real, attr.Identity, listing.Len()), load)
 	return sorted{listing, order}, err
 }
 
-func (s *Server) sortEntries(ctx context.Context, f folder, entries vfs.Entries, main string) (sorted, error) {
+func (c *call) sortEntries(ctx context.Context, f folder, entries vfs.Entries, main string) (sorted, error) {
 	mainLink := vfs.Entry{Name: main, Kind: vfs.KindLink}
 	onlyMain := slices.Contains(entries, mainLink)
 	var kept vfs.Entries
@@ -79,7 +79,7 @@ func (s *Server) sortEntries(ctx context.Context, f folder, entries vfs.Entries,
 		}
 		// A link that leads nowhere is shown as a folder, whose own listing gives the reason.
 		if entry.Kind == vfs.KindLink {
-			if node, _, err := vfs.Walk(ctx, s.top, f.real+entry.Name); err != nil || vfs.KindOf(node) == vfs.KindDir {
+			if node, _, err := vfs.Walk(ctx, c.top, f.real+entry.Name); err != nil || vfs.KindOf(node) == vfs.KindDir {
 				entry.Name += "/"
 			}
 		}

@@ -20,10 +20,9 @@ const (
 
 // A page gathers the answer to one listing, by walking the tree in byte order from where the last ended.
 type page struct {
-	server *Server
+	*call
 	listRequest
-	deadline   time.Time // from the first key on
-	descending bool      // the prefix is within a folder that a client is walking down
+	deadline time.Time // from the first key on
 
 	objects   []listedObject
 	folders   []string
@@ -36,7 +35,7 @@ func (p *page) count() int { return len(p.objects) + len(p.folders) }
 
 // enter resolves a folder as the page before did, if that ended within it.
 func (p *page) enter(ctx context.Context, key string) (folder, error) {
-	f, err := p.server.folderAt(ctx, key)
+	f, err := p.folderAt(ctx, key)
 	below, isWithin := strings.CutPrefix(p.from.Dir, key)
 	if p.from.Dir == "" || !isWithin || err == nil && !f.moves() {
 		return f, err
@@ -46,7 +45,7 @@ func (p *page) enter(ctx context.Context, key string) (folder, error) {
 	if !ok {
 		return f, vanished(err)
 	}
-	f, err = p.server.folderAt(ctx, realPath+"/")
+	f, err = p.folderAt(ctx, realPath+"/")
 	f.key = key
 	return f, vanished(err)
 }
@@ -54,7 +53,7 @@ func (p *page) enter(ctx context.Context, key string) (folder, error) {
 // through remembers a folder that a link led to, for the keys that will be listed in it.
 func (p *page) through(f folder) folder {
 	if f.moves() {
-		p.server.listed.add(f)
+		p.listed.add(f)
 	}
 	return f
 }
@@ -63,9 +62,6 @@ func (p *page) through(f folder) folder {
 func (p *page) walk(ctx context.Context, f folder, partial string, depth int) error {
 	if depth > maxDepth {
 		return fault.Unsupported("%q is more than %d folders deep; list it with a delimiter", f.key, maxDepth)
-	}
-	if err := p.checkUnchanged(ctx, f); err != nil {
-		return err
 	}
 	names, err := p.namesIn(ctx, f, partial)
 	if err != nil {
@@ -89,18 +85,6 @@ func (p *page) walk(ctx context.Context, f folder, partial string, depth int) er
 	return vanished(err)
 }
 
-// checkUnchanged fails if the page before ended in this folder, and another has taken its real path since.
-func (p *page) checkUnchanged(ctx context.Context, f folder) error {
-	if p.from.Identity == "" || p.from.Dir != f.key {
-		return nil
-	}
-	identity, err := f.identity(ctx)
-	if err == nil && identity != p.from.Identity {
-		err = fault.Stale("%q has changed between two pages; list it again", f.key)
-	}
-	return err
-}
-
 func beforeDot(name string) string {
 	stem, _, _ := strings.Cut(name, ".")
 	return stem
@@ -120,12 +104,12 @@ func (p *page) visit(ctx context.Context, f folder, entry vfs.Entry, depth int) 
 	case key < p.from.After && !strings.HasPrefix(p.from.After, key):
 		return nil
 	case entry.Kind != vfs.KindLink:
-		child, err := p.server.folderAt(ctx, f.real+entry.Name)
-		if child.key = key; err != nil {
+		child, err := f.child(ctx, entry.Name)
+		if err != nil {
 			return err
 		}
 		return p.walk(ctx, child, "", depth+1)
-	case entry.Name != p.server.options.MainLink+"/" && key != p.prefix+"/":
+	case entry.Name != p.options.MainLink+"/" && key != p.prefix+"/":
 		return fault.Invalid("%q holds links such as %q, which may show the same rows again; list one of them, or give a delimiter", f.key, entry.Name)
 	}
 	child, err := p.enter(ctx, key)
@@ -137,13 +121,13 @@ func (p *page) visit(ctx context.Context, f folder, entry vfs.Entry, depth int) 
 
 // full reports whether the page has no room for one more key, which it then leaves for the next.
 func (p *page) full() bool {
-	p.truncated = p.count() == p.maxKeys || p.count() > 0 && p.server.now().After(p.deadline)
+	p.truncated = p.count() == p.maxKeys || p.count() > 0 && p.now().After(p.deadline)
 	return p.truncated
 }
 
 func (p *page) endsAt(f folder, key string) {
 	if p.count() == 1 {
-		p.deadline = p.server.now().Add(pagePatience)
+		p.deadline = p.now().Add(pagePatience)
 	}
 	p.last, p.lastIn = position{After: key}, f
 }
@@ -156,20 +140,9 @@ func (p *page) addFolder(f folder, key string) {
 }
 
 func (p *page) addObject(ctx context.Context, f folder, name string) error {
-	// A size may be costly, so a key that is sure to be wanted ends a full page without one.
-	stem := f.key + beforeDot(name)
-	isWanted := len(stem) >= len(p.prefix) && stem > p.from.After && (p.delimiter == "" || p.delimiter == "/")
-	if isWanted && p.full() {
-		return nil
-	}
-	o, spelledOut, err := p.objectIn(ctx, f, name)
+	o, key, err := p.objectIn(ctx, f, name)
 	if err != nil {
 		return err
-	}
-	key := f.key + name
-	carriesVersion := spelledOut || o.portable && f.moves() && key != p.prefix
-	if carriesVersion && !spelledOut {
-		key = f.key + o.tagged(name)
 	}
 	rest, ok := strings.CutPrefix(key, p.prefix)
 	if i := strings.Index(rest, p.delimiter); ok && p.delimiter != "" && i >= 0 {
@@ -179,9 +152,13 @@ func (p *page) addObject(ctx context.Context, f folder, name string) error {
 	if !ok || key <= p.from.After || p.full() {
 		return nil
 	}
-	if !carriesVersion && o.mayChangeAt(key) {
-		if _, err := p.server.readers.read(key, opening, shown{o.version, o.real}, p.server.now()); err != nil {
-			return err
+	if err := o.measure(ctx); err != nil {
+		return err
+	}
+	if o.mayChangeAt(key) { // a reader may take the size from here, in place of a HEAD
+		if use, err := p.readers.begin(p.keyID, key, nil, o.shown, p.arrived); err == nil {
+			p.date(ctx, key, o, use)
+			use.end(o.size, p.now())
 		}
 	}
 	p.objects = append(p.objects, listedObject{key, isoTime(o.modified), rawText{o.etag()}, o.size, "STANDARD"})
@@ -189,13 +166,18 @@ func (p *page) addObject(ctx context.Context, f folder, name string) error {
 	return nil
 }
 
-// objectIn also finds a name that carries a version, which a prefix may spell out.
-func (p *page) objectIn(ctx context.Context, f folder, name string) (_ *object, carriesVersion bool, err error) {
-	if f.key+name == p.prefix && taggedName.MatchString(name) {
-		return p.server.find(ctx, p.prefix)
+// objectIn also returns the key to list, which has a version in it if the prefix spells one out, or if the folder moves.
+func (p *page) objectIn(ctx context.Context, f folder, name string) (*object, string, error) {
+	key := f.key + name
+	if key == p.prefix && taggedName.MatchString(name) {
+		o, err := p.find(ctx, key)
+		return o, key, err
 	}
-	o, err := p.server.objectIn(ctx, f, name)
-	return o, false, err
+	o, err := p.call.objectIn(ctx, f, name)
+	if err == nil && o.taggable && f.moves() && key != p.prefix {
+		key = f.key + o.tag(name)
+	}
+	return o, key, err
 }
 
 // namesIn returns the entries to walk. If none begins with partial, that may be a name which the folder does not list.
@@ -203,7 +185,7 @@ func (p *page) namesIn(ctx context.Context, f folder, partial string) (sorted, e
 	if taggedName.MatchString(partial) {
 		return sorted{Listing: vfs.Entries{{Name: partial}}}, nil
 	}
-	names, listErr := p.server.sortedNames(ctx, f, p.choose(partial))
+	names, listErr := p.sortedNames(ctx, f, p.choose(partial))
 	if partial == "" {
 		return names, vanished(listErr)
 	}
@@ -217,7 +199,7 @@ func (p *page) namesIn(ctx context.Context, f folder, partial string) (sorted, e
 			}
 		}
 	}
-	node, _, err := vfs.Walk(ctx, p.server.top, path.Join(f.real, partial))
+	node, _, err := vfs.Walk(ctx, p.top, path.Join(f.real, partial))
 	switch {
 	case isMissing(err) || partial == ".":
 		return names, vanished(listErr)
@@ -231,7 +213,7 @@ func (p *page) namesIn(ctx context.Context, f folder, partial string) (sorted, e
 
 // choose returns the link that stands for its folder in this listing, if one may.
 func (p *page) choose(partial string) string {
-	if main := p.server.options.MainLink; p.delimiter != "/" && strings.HasPrefix(main, partial) {
+	if main := p.options.MainLink; p.delimiter != "/" && strings.HasPrefix(main, partial) {
 		return main
 	}
 	return ""

@@ -32,17 +32,20 @@ func (p position) marker() string {
 func parseToken(token string) (position, error) {
 	text, err := base64.RawURLEncoding.DecodeString(token)
 	fields := strings.SplitN(string(text), "\x00", 4)
-	if err != nil || len(fields) != 4 || checkPath(fields[0]) != nil || checkPath(fields[1]) != nil {
+	if err != nil || len(fields) != 4 || checkPath(fields[0]) != nil || checkPath(fields[1]) != nil || !isPrefix(fields[0]) || !isPrefix(fields[1]) {
 		return position{}, invalidArgument.because("the continuation token is not one that this server gave")
 	}
 	return position{Dir: fields[0], Real: fields[1], Identity: fields[2], After: fields[3]}, nil
 }
 
+func isPrefix(path string) bool { return path == "" || strings.HasSuffix(path, "/") }
+
 func parseMarker(marker string) position {
 	key, token, _ := strings.Cut(marker, pinMark)
 	p, err := parseToken(token)
-	if p.After = key; err != nil {
+	if err != nil {
 		return position{After: marker}
 	}
+	p.After = key
 	return p
 }

@@ -30,6 +30,12 @@ func parseRange(header string) (_ byteRange, ok bool) {
 	return byteRange{int64(first), int64(last)}, firstErr == nil && lastErr == nil && first <= last
 }
 
+// covers reports whether the range is all of an object of that size.
+func (r byteRange) covers(size int64) bool {
+	part, _ := r.within(size)
+	return part == span{0, size}
+}
+
 // within reports false if an object of that size has none of the bytes.
 func (r byteRange) within(size int64) (_ span, ok bool) {
 	s := span{r.first, size}

@@ -1,6 +1,7 @@
 package s3server
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -15,14 +16,15 @@ const (
 	maxPageKeys = 1000
 )
 
-type operation int
+// An operation is named as in the access log.
+type operation string
 
 const (
-	listBuckets operation = iota
-	headBucket
-	getBucketLocation
-	listObjects
-	getObject // or HeadObject
+	listBuckets       operation = "ListBuckets"
+	headBucket        operation = "HeadBucket"
+	getBucketLocation operation = "GetBucketLocation"
+	listObjects       operation = "ListObjects"
+	getObject         operation = "GetObject" // with the method HEAD too
 )
 
 // parameters are those that each operation takes. Any other names an operation that we lack, as ?acl does.
@@ -30,13 +32,23 @@ var parameters = map[operation][]string{
 	listBuckets:       {"max-buckets", "bucket-region"},
 	getBucketLocation: {"location"},
 	listObjects:       {"list-type", "prefix", "delimiter", "max-keys", "encoding-type", "marker", "start-after", "continuation-token", "fetch-owner"},
+	getObject: {
+		"partNumber", "versionId", "response-cache-control", "response-content-disposition",
+		"response-content-encoding", "response-content-language", "response-content-type", "response-expires",
+	},
 }
 
 // A request is what a client asks for. Each of its paths has passed checkPath.
 type request struct {
 	operation   operation
 	bucket, key string
-	list        listRequest
+	listing     listRequest
+	getting     getRequest
+}
+
+type getRequest struct {
+	asPart bool        // it asks for part 1, which is all of any object
+	header http.Header // for the answer
 }
 
 type listRequest struct {
@@ -62,21 +74,22 @@ func parseQuery(raw string) (url.Values, error) {
 	return query, nil
 }
 
-// parseRequest takes a path that has been decoded, once.
-func parseRequest(method, path string, query url.Values) (req request, err error) {
-	req.bucket, req.key, _ = strings.Cut(strings.TrimPrefix(path, "/"), "/")
+func parseRequest(r *http.Request, query url.Values) (req request, err error) {
+	req.bucket, req.key, _ = strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	switch {
 	case req.key != "":
-		req.operation, err = getObject, checkPath(req.key)
+		req.operation = getObject
+		req.getting, err = parseGet(r, query)
+		err = cmp.Or(checkPath(req.key), err)
 	case req.bucket == "":
 		req.operation = listBuckets
-	case method == http.MethodHead:
+	case r.Method == http.MethodHead:
 		req.operation = headBucket
 	case query.Has("location"):
 		req.operation = getBucketLocation
 	default:
 		req.operation = listObjects
-		req.list, err = parseList(query)
+		req.listing, err = parseList(query)
 	}
 	for name := range query {
 		isGeneral := name == "x-id" || name == "AWSAccessKeyId" || name == "Signature" || name == "Expires" ||
@@ -86,6 +99,30 @@ func parseRequest(method, path string, query url.Values) (req request, err error
 		}
 	}
 	return req, err
+}
+
+func parseGet(r *http.Request, query url.Values) (getRequest, error) {
+	g := getRequest{asPart: query.Has("partNumber"), header: http.Header{}}
+	for name, values := range query {
+		if header, ok := strings.CutPrefix(name, "response-"); ok {
+			g.header.Set(header, values[0])
+		}
+	}
+	if query.Has("versionId") && query.Get("versionId") != "null" {
+		return g, invalidArgument.because("the bucket has no versions, so versionId can only be null; older rows are under snapshots/")
+	}
+	if !g.asPart {
+		return g, nil
+	}
+	switch number, err := strconv.Atoi(query.Get("partNumber")); {
+	case err != nil || number < 1:
+		return g, invalidArgument.because("partNumber must be a whole number from 1 up")
+	case r.Header.Get("Range") != "":
+		return g, invalidRequest.because("give a Range or a partNumber, and not both")
+	case number > 1:
+		return g, invalidPartNumber.because("every object has one part")
+	}
+	return g, nil
 }
 
 func parseList(query url.Values) (l listRequest, err error) {
@@ -113,9 +150,10 @@ func parseList(query url.Values) (l listRequest, err error) {
 	case l.token == "":
 		l.from.After = l.startAfter
 	default:
-		if l.from, err = parseToken(l.token); err != nil {
-			return l, err
-		}
+		l.from, err = parseToken(l.token)
+	}
+	if err != nil {
+		return l, err
 	}
 	if l.prefix == "." { // the start of a name
 		return l, nil

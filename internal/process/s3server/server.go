@@ -4,31 +4,22 @@ package s3server
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
-	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"time"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/metrics"
+	"icebergfs/internal/process/httpd"
+	"icebergfs/internal/process/keys"
 	"icebergfs/internal/vfs"
 )
 
-const (
-	maxHeaderBytes = 32 << 10
-	headerPatience = 10 * time.Second
-	idlePatience   = time.Minute
-
-	// stopPatience is how long requests may go on once the server is asked to stop.
-	stopPatience = 5 * time.Second
-)
-
-// Options are the settings of a Server. All but Path, Key and TLS must be set.
+// Options are the settings of a Server.
 type Options struct {
+	HTTP   httpd.Options
 	Bucket string
 
 	// Path is the directory of the tree to serve. Its links are followed once.
@@ -38,146 +29,102 @@ type Options struct {
 	// with no delimiter, since the other folders there show the same rows again.
 	MainLink string
 
-	// Key signs requests. It may be zero only with Anonymous.
-	Key       Key
+	// Keys sign requests. It may be nil only with Anonymous.
+	Keys      keys.Ring
 	Anonymous bool
 
 	// Host is a name of this server that an anonymous caller may use, besides localhost and any address.
 	Host string
 
-	TLS *tls.Config
+	// SourceDir, if the source is on this machine, is left out of the reasons that clients are given.
+	SourceDir string
 
 	// Hold is the longest pause between two requests of one reader. See moving.go.
 	Hold time.Duration
 
-	MaxConnections int
-
-	// WritePatience is how long a client may take over one piece of an answer.
-	WritePatience time.Duration
-
-	Cache  memo.Cache
-	Logger *slog.Logger
+	Cache memo.Cache
 }
 
-// A Server is an http.Handler for S3's read requests.
+// A Server is the httpd.Handler for S3's read requests.
 type Server struct {
 	options Options
 	root    vfs.Root
-	top     vfs.Dir
+	subtree string  // Path, with no link in it
+	whole   vfs.Dir // the bucket of a caller who sees every table
 	now     func() time.Time
 	started time.Time
 	metrics metrics.Set
 
-	listed  *listedDirs
+	http    *httpd.Server
+	listed  listedDirs
 	readers *readers
-
-	running sync.RWMutex // each request reads it
-	stopped bool
 }
 
 // New returns a server of the tree.
 func New(ctx context.Context, root vfs.Root, options Options) (*Server, error) {
-	if options.Key.Secret == "" && !options.Anonymous {
+	if options.Keys == nil && !options.Anonymous {
 		return nil, fault.Invalid("the server needs a key")
 	}
 	_, subtree, err := vfs.Walk(ctx, root, options.Path)
 	if err != nil {
 		return nil, err
 	}
-	top, err := root.Mounted(ctx, "", subtree) // with no mount point, files.txt holds keys
+	whole, err := root.Mounted(ctx, "", subtree) // with no mount point, files.txt holds keys
 	if err != nil {
 		return nil, err
 	}
-	return &Server{
-		options: options, root: root, top: top, now: time.Now, started: time.Now(),
+	s := &Server{
+		options: options, root: root, subtree: subtree, whole: whole, now: time.Now, started: time.Now(),
 		listed: newListedDirs(), readers: newReaders(options.Hold, maxReadKeys),
-	}, nil
+	}
+	s.http = httpd.New(s, options.HTTP, s.metrics.Counter(metrics.S3Connections))
+	return s, nil
 }
 
 // Counters returns the server's own figures.
 func (s *Server) Counters() map[string]int64 { return s.metrics.Values(metrics.OfEndpoint) }
 
-// Serve answers on the listener until ctx ends. Requests that are still running
-// a moment later are cut off. None is running when it returns.
+// Serve answers on the listener until ctx ends.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	requests, cutOff := context.WithCancel(context.WithoutCancel(ctx))
-	defer func() {
-		cutOff()
-		s.running.Lock()
-		defer s.running.Unlock()
-		s.stopped = true
-	}()
-	server := &http.Server{
-		BaseContext: func(net.Listener) context.Context { return requests },
-		Handler:     s, MaxHeaderBytes: maxHeaderBytes, ReadTimeout: headerPatience, IdleTimeout: idlePatience,
-		ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
-	}
-	limited := limit(listener, server, s.options.MaxConnections, s.metrics.Counter(metrics.S3Connections))
-	if listener = limited; s.options.TLS != nil {
-		listener = tls.NewListener(limited, s.options.TLS)
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return errors.Join(err, server.Close())
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopPatience)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		s.options.Logger.Warn("requests are still running, and will fail")
-		return server.Close()
-	}
-	return nil
+	return s.http.Serve(ctx, listener)
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.running.RLock()
-	defer s.running.RUnlock()
-	if s.stopped {
-		panic(http.ErrAbortHandler)
-	}
+// Answer implements httpd.Handler.
+func (s *Server) Answer(out *httpd.Response, r *http.Request) error {
 	s.metrics.Counter(metrics.S3Requests).Add(1)
-	out := newResponse(w, r, s.options.WritePatience)
+	resetHeader(out.Header())
 	err := s.answer(out, r)
-	s.metrics.Counter(metrics.S3BytesSent).Add(out.sent)
-	// The query is left out, since a presigned one is a credential.
-	s.options.Logger.Debug("request", "method", r.Method, "path", r.URL.Path, "range", r.Header.Get("Range"),
-		"client", r.RemoteAddr, "bytes", out.sent, "error", err)
-	if err == nil {
-		return
+	s.metrics.Counter(metrics.S3BytesSent).Add(out.Sent())
+	if err != nil {
+		s.metrics.Counter(metrics.S3FailedRequests).Add(1)
 	}
-	s.metrics.Counter(metrics.S3FailedRequests).Add(1)
-	if out.begun {
-		panic(http.ErrAbortHandler) // nothing else tells the client that the body is not whole
-	}
-	out.fail(err)
+	return err
 }
 
-func (s *Server) answer(out *response, r *http.Request) error {
-	req, err := s.admit(r)
+func (s *Server) answer(out *httpd.Response, r *http.Request) error {
+	c, err := s.admit(out, r)
 	if err != nil {
 		return err
 	}
-	switch req.operation {
+	switch c.operation {
 	case listBuckets:
-		return out.document(bucketList{Buckets: []bucket{{s.options.Bucket, isoTime(s.started)}}})
+		return sendDocument(out, http.StatusOK, bucketList{Buckets: []bucket{{s.options.Bucket, isoTime(s.started)}}})
 	case headBucket:
 		out.Header().Set("X-Amz-Bucket-Region", Region)
-		out.begin(http.StatusOK)
+		out.WriteHeader(http.StatusOK)
 		return nil
 	case getBucketLocation:
-		return out.document(location{})
+		return sendDocument(out, http.StatusOK, location{})
 	case listObjects:
-		return s.logged(r.Context(), "list", req.list.prefix, s.list(r.Context(), out, req))
+		return s.logged(r.Context(), "list", c.listing.prefix, c.list(r.Context(), out))
 	}
-	return s.logged(r.Context(), "get", req.key, s.get(out, r, req.key))
+	return s.logged(r.Context(), "get", c.key, c.get(out, r))
 }
 
 // logged puts a failure in the tree's log, unless it is the client's own doing.
 func (s *Server) logged(ctx context.Context, operation, key string, err error) error {
-	if _, isRefusal := errors.AsType[*refusal](err); err != nil && !isRefusal && ctx.Err() == nil && !errors.Is(err, errClientGone) {
+	_, isRefusal := errors.AsType[*refusal](err)
+	if err != nil && !isRefusal && ctx.Err() == nil && !errors.Is(err, httpd.ErrClientGone) && !errors.Is(err, httpd.ErrBusy) {
 		s.root.Failed(operation, key, err)
 	}
 	return err

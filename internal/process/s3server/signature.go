@@ -14,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/smithy-go/encoding/httpbinding"
+
+	"icebergfs/internal/process/keys"
 )
 
 // Region is the one that the server reports. It takes a signature for any.
@@ -28,11 +30,6 @@ const (
 	maxSkew         = 15 * time.Minute
 	maxLifeSeconds  = 7 * 24 * 60 * 60
 )
-
-// A Key is what a client signs its requests with.
-type Key struct {
-	ID, Secret string
-}
 
 // A claim is what a request says about its own signature.
 type claim struct {
@@ -90,14 +87,21 @@ func parseClaim(r *http.Request, query url.Values) (c claim, err error) {
 	return c, nil
 }
 
-// verify signs the request again, and compares.
-func (k Key) verify(r *http.Request, query url.Values, now time.Time) error {
+// verify signs the request again, and compares. The log names a key that was misused, so that is returned with the error.
+func verify(ring keys.Ring, r *http.Request, query url.Values, now time.Time) (keys.Key, error) {
 	c, err := parseClaim(r, query)
+	if err != nil {
+		return keys.Key{}, err
+	}
+	key, ok := ring(c.keyID)
+	if !ok {
+		return keys.Key{}, invalidAccessKeyID.because("this server has no key of that id")
+	}
+	return key, c.check(key, r, query, now)
+}
+
+func (c claim) check(key keys.Key, r *http.Request, query url.Values, now time.Time) error {
 	switch age := now.Sub(c.at); {
-	case err != nil:
-		return err
-	case c.keyID != k.ID:
-		return invalidAccessKeyID.because("this server has another access key id")
 	case c.presigned && age > c.life:
 		return accessDenied.because("the presigned URL expired at %s", isoTime(c.at.Add(c.life)))
 	case age < -maxSkew || !c.presigned && age > maxSkew:
@@ -105,7 +109,7 @@ func (k Key) verify(r *http.Request, query url.Values, now time.Time) error {
 	}
 	// Clients sign either the standard spelling of the path, or the one that they send.
 	for _, path := range []string{httpbinding.EscapePath(r.URL.Path, false), r.URL.EscapedPath()} {
-		want, err := k.sign(r, path, query, c)
+		want, err := c.sign(key, r, path, query)
 		if err != nil || subtle.ConstantTimeCompare([]byte(want), []byte(c.signature)) == 1 {
 			return err
 		}
@@ -113,7 +117,7 @@ func (k Key) verify(r *http.Request, query url.Values, now time.Time) error {
 	return wrongSignature.because("the signature is wrong: check the secret key")
 }
 
-func (k Key) sign(r *http.Request, path string, query url.Values, c claim) (string, error) {
+func (c claim) sign(key keys.Key, r *http.Request, path string, query url.Values) (string, error) {
 	if c.presigned {
 		query = maps.Clone(query)
 		query.Del("X-Amz-Signature")
@@ -127,7 +131,7 @@ func (k Key) sign(r *http.Request, path string, query url.Values, c claim) (stri
 	}
 	// A shared signer would keep a derived key for every region that callers name.
 	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping, o.DisableHeaderHoisting = true, true })
-	credentials := aws.Credentials{AccessKeyID: k.ID, SecretAccessKey: k.Secret}
+	credentials := aws.Credentials{AccessKeyID: key.ID, SecretAccessKey: key.Secret}
 	var text string
 	var err error
 	if c.presigned {

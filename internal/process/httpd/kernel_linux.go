@@ -1,6 +1,7 @@
-package s3server
+package httpd
 
 import (
+	"net"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -20,4 +21,17 @@ func duplicate(contents storage.File) *os.File {
 		return nil
 	}
 	return os.NewFile(uintptr(fd), "a stored file")
+}
+
+// limitUnsent keeps the kernel from taking megabytes for a slow client, whose answer would then seem to have ended long before it has.
+func limitUnsent(conn net.Conn) {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return
+	}
+	if raw, err := tcp.SyscallConn(); err == nil { // a failure costs only that
+		_ = raw.Control(func(fd uintptr) {
+			_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, bufferSize)
+		})
+	}
 }

@@ -1,11 +1,14 @@
 //go:build !linux
 
-package s3server
+package httpd
 
 import (
+	"net"
 	"os"
 
 	"icebergfs/internal/storage"
 )
 
 func duplicate(storage.File) *os.File { return nil }
+
+func limitUnsent(net.Conn) {}
