@@ -20,11 +20,14 @@ type blobWriter struct {
 func (w *blobWriter) Write(p []byte) (int, error) {
 	written := 0
 	for written < len(p) && w.err == nil {
-		part := p[written:min(len(p), written+pageSize-len(w.pending))]
-		written += len(part)
-		if len(part) == pageSize {
-			w.addPage(part)
-		} else if w.pending = append(w.pending, part...); len(w.pending) == pageSize {
+		piece := p[written:min(len(p), written+pageSize-len(w.pending))]
+		written += len(piece)
+		if len(piece) == pageSize {
+			w.addPage(piece)
+			continue
+		}
+		w.pending = append(w.pending, piece...)
+		if len(w.pending) == pageSize {
 			w.err = w.flush()
 		}
 	}
@@ -40,11 +43,13 @@ func (w *blobWriter) flush() error {
 }
 
 func (w *blobWriter) addPage(data []byte) {
-	if w.err = w.ctx.Err(); w.err != nil {
+	w.err = w.ctx.Err()
+	if w.err != nil {
 		return
 	}
 	var p page
-	if p, w.err = w.blobs.place(data, len(w.blob.pages) < memoryPages); w.err == nil {
+	p, w.err = w.blobs.place(data, len(w.blob.pages) < memoryPages)
+	if w.err == nil {
 		w.blob.pages = append(w.blob.pages, p)
 		w.blob.size += int64(len(data))
 	}
@@ -77,13 +82,13 @@ func (r *blobReader) ReadAt(p []byte, offset int64) (int, error) {
 		}
 		source, within := r.blob.pages[offset/pageSize], offset%pageSize
 		length := min(int64(len(p)-done), pageSize-within, r.blob.size-offset)
-		part := p[done:][:length]
+		piece := p[done:][:length]
 		if source.data != nil {
-			copy(part, source.data[within:])
-		} else if err := r.blobs.spill.read(part, source.slot, within); err != nil {
+			copy(piece, source.data[within:])
+		} else if err := r.blobs.spill.read(piece, source.slot, within); err != nil {
 			return done, err
 		}
-		done += len(part)
+		done += len(piece)
 		offset += length
 	}
 	return done, nil

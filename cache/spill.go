@@ -28,7 +28,8 @@ type spill struct {
 }
 
 func (s *spill) write(data []byte) (slot int64, err error) {
-	if slot, err = s.allocate(); err != nil {
+	slot, err = s.allocate()
+	if err != nil {
 		return 0, err
 	}
 	s.borrow()

@@ -44,12 +44,14 @@ type store struct {
 func newStore(options Options) (_ *store, err error) {
 	s := &store{memory: max(options.MaxMemory-programSize, options.MaxMemory/2)}
 	if options.Dir != "" {
-		if s.kept, err = disk.Open(options.Dir, options.MaxDiskSize, &s.counters); err != nil {
+		s.kept, err = disk.Open(options.Dir, options.MaxDiskSize, &s.counters)
+		if err != nil {
 			return nil, err
 		}
 	}
 	s.budget = &budget{limit: max(s.share(budgetShare), minBudget), logger: options.Logger, restarts: s.counters.Counter(metrics.CacheRestarts)}
-	if s.values, err = newValues(s.share(budgetShare), s.budget, &s.counters); err != nil {
+	s.values, err = newValues(s.share(budgetShare), s.budget, &s.counters)
+	if err != nil {
 		return nil, err
 	}
 	s.makeRoom = s.values.makeRoom
@@ -134,7 +136,8 @@ func (s *store) findBlob(ctx context.Context, key memo.Key, build func(context.C
 		built := s.blobs.find(key)
 		if built == nil {
 			var err error
-			if built, err = build(ctx); err != nil {
+			built, err = build(ctx)
+			if err != nil {
 				return nil, nil, err
 			}
 		}

@@ -61,7 +61,8 @@ func newValues(capacity int64, b *budget, counters *metrics.Set) (v *values, err
 func (v *values) get(key memo.Key) (any, bool) {
 	e := v.popular.get(key)
 	if e == nil {
-		if e = cmp.Or(v.large.get(key), v.window.get(key)); e == nil {
+		e = cmp.Or(v.large.get(key), v.window.get(key))
+		if e == nil {
 			return nil, false
 		}
 	}

@@ -77,7 +77,8 @@ func (q Query) Rows() rows.Query {
 		return func(yield func(*scan.File, error) bool) {
 			skip := first
 			for file, err := range q.files(ctx, store) {
-				if skip--; skip >= 0 && err == nil {
+				skip--
+				if skip >= 0 && err == nil {
 					continue
 				}
 				if err == nil {
@@ -156,7 +157,7 @@ func (q Query) Measure(ctx context.Context) (removed, added scan.Stats, _ error)
 	for step, err := range q.Steps(ctx) {
 		var read [2]scan.Stats
 		if err == nil {
-			err = q.net(ctx, io.Discard, step, &read)
+			err = q.Table.Cache.Run(ctx, func(ctx context.Context) error { return q.net(ctx, io.Discard, step, &read) })
 		}
 		if err != nil {
 			return removed, added, err

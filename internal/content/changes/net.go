@@ -6,25 +6,25 @@ import (
 	"iter"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/content/rows"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/scan"
 )
 
-// patience is how long the side that is behind is waited for, before asking whether it lacks memory.
-const patience = 50 * time.Millisecond
-
 // A side is the removed or the added rows, on their way to the tally.
 type side struct {
-	change  int64
+	plan, other *funnel.Plan
+	change      int64
+	read        *scan.Stats
+
 	batches chan *records // closed at the end
-	rows    int
+	rows    int           // counted so far
 }
 
 // records are those of a batch of rows, back to back.
@@ -35,42 +35,89 @@ type records struct {
 
 var spareRecords = sync.Pool{New: func() any { return new(records) }}
 
-// net writes a step's changes as a Parquet file.
+// net writes a step's changes as a Parquet file. It is part of the caller's job.
 func (q Query) net(ctx context.Context, w io.Writer, step Step, read *[2]scan.Stats) error {
 	counts, err := newTally(ctx, q.Table.Cache)
 	if err != nil {
 		return err
 	}
 	defer counts.close()
-	workers, working := errgroup.WithContext(ctx)
-	sides := [2]*side{{change: -1}, {change: +1}}
-	for i, plans := range [2][2]*funnel.Plan{{step.Removed, step.Added}, {step.Added, step.Removed}} {
-		sides[i].batches = make(chan *records, 1)
+	sides := []*side{
+		{plan: step.Removed, other: step.Added, change: -1, read: &read[0]},
+		{plan: step.Added, other: step.Removed, change: +1, read: &read[1]},
+	}
+	count := q.countInStep
+	if parallel.IsSerial(ctx) {
+		count = q.countInTurn
+	}
+	if err := count(ctx, counts, sides); err != nil {
+		return err
+	}
+	if err := counts.finish(ctx); err != nil {
+		return err
+	}
+	return q.write(ctx, w, counts)
+}
+
+// countInTurn reads one side at a time, which takes less memory and spills more.
+func (q Query) countInTurn(ctx context.Context, counts *tally, sides []*side) error {
+	for _, s := range sides {
+		if err := q.encode(ctx, s, func(batch *records) error { return s.count(ctx, counts, batch) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// countInStep reads both sides at once, and always counts the one that is behind.
+func (q Query) countInStep(ctx context.Context, counts *tally, sides []*side) error {
+	workers, ctx := errgroup.WithContext(ctx)
+	for _, s := range sides {
+		s.batches = make(chan *records, 1)
 		workers.Go(func() error {
-			defer close(sides[i].batches)
-			return q.encode(working, plans[0], plans[1], sides[i].batches, &read[i])
+			defer close(s.batches)
+			return q.encode(ctx, s, func(batch *records) error {
+				select {
+				case s.batches <- batch:
+					return nil
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			})
 		})
 	}
 	workers.Go(func() (err error) {
 		defer fault.Recover(&err)
-		return count(working, counts, slices.Clone(sides[:]))
+		for open := slices.Clone(sides); len(open) > 0 && err == nil; {
+			behind := slices.MinFunc(open, func(a, b *side) int { return a.rows - b.rows })
+			if batch, more := <-behind.batches; more {
+				err = behind.count(ctx, counts, batch)
+			} else {
+				open = slices.DeleteFunc(open, func(s *side) bool { return s == behind })
+			}
+		}
+		return err
 	})
-	if err := workers.Wait(); err != nil {
-		return err
-	}
-	if err := counts.spill(ctx); err != nil {
-		return err
-	}
-	counts.release(0)
-	return q.write(ctx, w, counts)
+	return workers.Wait()
 }
 
-// encode sends the records of the rows that a plan has and the other lacks. Each begins with its key, so that pairs sort together.
-func (q Query) encode(ctx context.Context, plan, other *funnel.Plan, to chan<- *records, read *scan.Stats) error {
+func (s *side) count(ctx context.Context, counts *tally, batch *records) error {
+	defer spareRecords.Put(batch)
+	s.rows += len(batch.ends)
+	start := 0
+	for _, end := range batch.ends {
+		counts.add(batch.data[start:end], s.change)
+		start = end
+	}
+	return counts.fit(ctx)
+}
+
+// encode emits the records of the rows that a side has and the other lacks. Each begins with its key, so that pairs sort together.
+func (q Query) encode(ctx context.Context, s *side, emit func(*records) error) error {
 	var e encoder
 	fields := slices.Concat(q.Key, q.Columns)
-	files := func(ctx context.Context, _ int) iter.Seq2[*scan.File, error] { return plan.Unshared(ctx, other) }
-	query := rows.Query{Table: plan.Scan, Files: files, Fields: fields, Limit: -1, Stats: read}
+	files := func(ctx context.Context, _ int) iter.Seq2[*scan.File, error] { return s.plan.Unshared(ctx, s.other) }
+	query := rows.Query{Table: s.plan.Scan, Files: files, Fields: fields, Limit: -1, Stats: s.read}
 	return rows.Scan(ctx, query, func(vectors []*column.Vector, n int) error {
 		batch := spareRecords.Get().(*records)
 		batch.data, batch.ends = batch.data[:0], batch.ends[:0]
@@ -81,51 +128,6 @@ func (q Query) encode(ctx context.Context, plan, other *funnel.Plan, to chan<- *
 		if e.err != nil {
 			return fault.Corrupt("comparing rows: %v", e.err)
 		}
-		select {
-		case to <- batch:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return emit(batch)
 	})
 }
-
-// count adds both sides to the tally, keeping them in step.
-func count(ctx context.Context, counts *tally, open []*side) error {
-	check := time.NewTicker(patience)
-	defer check.Stop()
-	for len(open) > 0 && ctx.Err() == nil {
-		behind := slices.MinFunc(open, func(a, b *side) int { return a.rows - b.rows })
-		select {
-		case batch, more := <-behind.batches:
-			if !more {
-				open = slices.DeleteFunc(open, func(s *side) bool { return s == behind })
-				continue
-			}
-			behind.rows += len(batch.ends)
-			start := 0
-			for _, end := range batch.ends {
-				counts.add(batch.data[start:end], behind.change)
-				start = end
-			}
-			spareRecords.Put(batch)
-			if err := counts.fit(ctx); err != nil {
-				return err
-			}
-		case <-check.C:
-			if !counts.cache.Wanted() {
-				continue
-			}
-			// It may be waiting for the memory of the other side, or of the tally. So let both go.
-			if behind.rows += rowsPerTurn; len(counts.leases) > 1 {
-				if err := counts.spill(ctx); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return ctx.Err()
-}
-
-// rowsPerTurn is how far one side may go on while the other waits for memory.
-const rowsPerTurn = 1 << 20

@@ -38,7 +38,8 @@ func (e *encoder) appendValue(dst []byte, t *schema.Type, v *column.Vector, row 
 	if v.IsNull(row) {
 		return append(dst, 0)
 	}
-	switch dst = append(dst, 1); {
+	dst = append(dst, 1)
+	switch {
 	case len(v.Ints) > 0:
 		return binary.BigEndian.AppendUint64(dst, uint64(v.Ints[row])^signBit)
 	case len(v.Spans) > 0:
@@ -90,7 +91,8 @@ func decodeRow(record []byte, fields []schema.Field, vectors []*column.Vector) [
 
 func decodeValue(record []byte, t *schema.Type, v *column.Vector) []byte {
 	value, size := schema.Value{Null: record[0] == 0}, 8
-	switch record = record[1:]; {
+	record = record[1:]
+	switch {
 	case value.Null:
 		size = 0
 	case t.Kind.Class() == schema.ClassInt:

@@ -33,7 +33,8 @@ func (s *nettedStore) add(step Step) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, known := s.steps[path]; !known {
-		if s.paths = append(s.paths, path); len(s.paths) > keptSteps {
+		s.paths = append(s.paths, path)
+		if len(s.paths) > keptSteps {
 			delete(s.steps, s.paths[0])
 			s.paths = s.paths[1:]
 		}

@@ -3,9 +3,9 @@ package changes
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"container/heap"
 	"context"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -18,6 +18,9 @@ import (
 const (
 	// memoryStep is how much a tally asks for at a time.
 	memoryStep = 4 << 20
+
+	// A tally waits for up to the first of these fractions of the budget, and takes up to the second.
+	ownFraction, mostFraction = 16, 4
 
 	// bytesPerEntry is a record's share of the map, and of the list that sorts it.
 	bytesPerEntry = 80
@@ -34,18 +37,22 @@ const (
 // record. Whole records are compared throughout, and the result is in their order,
 // so neither a hash nor the amount of memory has any say in it.
 type tally struct {
-	cache  memo.Cache
-	counts map[string]int64
-	bytes  int64
-	leases []memo.Lease // of a memoryStep each
+	cache   memo.Cache
+	counts  map[string]int64
+	bytes   int64
+	longest int64 // of all the records
 
-	runs    []memo.Blob
-	spilled int64 // bytes
+	// A tally waits for its first memory, so that its runs are not too many. The rest is what others can spare.
+	own    memo.Lease
+	spare  []func() // each gives back a memoryStep
+	leased int64
+
+	runs []memo.Blob
 }
 
 func newTally(ctx context.Context, cache memo.Cache) (*tally, error) {
 	lease, err := cache.Reserve(ctx, "comparing rows", memoryStep)
-	return &tally{cache: cache, counts: map[string]int64{}, leases: []memo.Lease{lease}}, err
+	return &tally{cache: cache, counts: map[string]int64{}, own: lease, leased: memoryStep}, err
 }
 
 func (t *tally) add(record []byte, change int64) {
@@ -55,6 +62,7 @@ func (t *tally) add(record []byte, change int64) {
 		t.bytes -= int64(len(record)) + bytesPerEntry
 	case 0:
 		t.bytes += int64(len(record)) + bytesPerEntry
+		t.longest = max(t.longest, int64(len(record)))
 		fallthrough
 	default:
 		t.counts[string(record)] = count + change
@@ -63,47 +71,60 @@ func (t *tally) add(record []byte, change int64) {
 
 // fit finds memory for what has been added, or else spills it.
 func (t *tally) fit(ctx context.Context) error {
-	for t.bytes > int64(len(t.leases))*memoryStep {
-		var lease memo.Lease
-		if t.bytes < t.cache.Limit()/4 {
-			lease = t.cache.TryReserve(memoryStep)
+	if len(t.spare) > 0 && t.cache.Wanted() {
+		return t.spill(ctx)
+	}
+	for ; t.bytes > t.leased; t.leased += memoryStep {
+		if t.leased < t.cache.Limit()/ownFraction {
+			if err := t.own.Add(ctx, memoryStep); err != nil {
+				return err
+			}
+			continue
 		}
-		if lease == nil {
+		if t.leased >= t.cache.Limit()/mostFraction {
 			return t.spill(ctx)
 		}
-		t.leases = append(t.leases, lease)
+		release, ok := t.cache.Spare(ctx, memoryStep)
+		if !ok {
+			return t.spill(ctx)
+		}
+		t.spare = append(t.spare, release)
 	}
 	return nil
 }
 
-// spill writes the counts as a run, and gives back all the memory that it can.
+// spill writes the counts as a run, and gives back the spare memory.
 func (t *tally) spill(ctx context.Context) error {
-	counts := t.counts
-	run, err := t.cache.Build(ctx, memo.KeyOf("run of changes", rand.Text()), func(_ context.Context, w io.Writer) error {
-		out := bufio.NewWriterSize(w, runBuffer)
-		for _, record := range slices.Sorted(maps.Keys(counts)) {
-			_, _ = out.Write(binary.AppendUvarint(binary.AppendVarint(out.AvailableBuffer(), counts[record]), uint64(len(record))))
-			_, _ = out.WriteString(record) // Flush tells of any failure
-		}
-		return out.Flush()
-	})
-	if err != nil {
+	run := t.cache.Scratch(ctx)
+	t.runs = append(t.runs, run)
+	out := bufio.NewWriterSize(run, runBuffer)
+	for _, record := range slices.Sorted(maps.Keys(t.counts)) {
+		_, _ = out.Write(binary.AppendUvarint(binary.AppendVarint(out.AvailableBuffer(), t.counts[record]), uint64(len(record))))
+		_, _ = out.WriteString(record) // Flush tells of any failure
+	}
+	t.counts, t.bytes = map[string]int64{}, 0
+	t.releaseSpare()
+	return cmp.Or(out.Flush(), run.Finish())
+}
+
+// finish spills what is left, and keeps only the memory to merge the runs.
+func (t *tally) finish(ctx context.Context) error {
+	if err := t.spill(ctx); err != nil {
 		return err
 	}
-	t.runs, t.spilled, t.counts, t.bytes = append(t.runs, run), t.spilled+run.Size(), map[string]int64{}, 0
-	t.release(1)
-	return nil
+	return t.own.Resize(ctx, int64(len(t.runs))*(runBuffer+t.longest))
 }
 
-func (t *tally) release(kept int) {
-	for _, lease := range t.leases[kept:] {
-		lease.Release()
+func (t *tally) releaseSpare() {
+	for _, release := range t.spare {
+		release()
 	}
-	t.leases = t.leases[:kept]
+	t.leased, t.spare = t.leased-int64(len(t.spare))*memoryStep, nil
 }
 
 func (t *tally) close() {
-	t.release(0)
+	t.releaseSpare()
+	t.own.Release()
 	for _, run := range t.runs {
 		run.Close()
 	}
@@ -145,7 +166,8 @@ type runReader struct {
 }
 
 func (r *runReader) next() (err error) {
-	if r.count, err = binary.ReadVarint(r.in); err != nil {
+	r.count, err = binary.ReadVarint(r.in)
+	if err != nil {
 		return err
 	}
 	length, err := binary.ReadUvarint(r.in)

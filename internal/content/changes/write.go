@@ -30,29 +30,24 @@ type output struct {
 // write writes the tally's runs as a Parquet file.
 func (q Query) write(ctx context.Context, w io.Writer, counts *tally) error {
 	fields := append(slices.Clip(q.Columns), TypeField)
-	var leaves int64
-	for range schema.Leaves(fields) {
-		leaves++
-	}
-	const heldPerByte = 8
-	memory := writer.Memory(leaves, q.Table.Cache.Limit()/3)
-	room, err := q.Table.Cache.Reserve(ctx, "writing changes", min(memory, heldPerByte*counts.spilled)+int64(len(counts.runs))*runBuffer)
-	if err != nil {
-		return err
-	}
-	defer room.Release()
 	out := &output{file: writer.New(w, fields), fields: q.Columns, vectors: emptyVectors(fields)}
-	out.file.Limit(memory)
+	out.file.Within(ctx, q.Table.Cache)
+	write := writeKinds
 	if q.Key != nil {
-		err = q.writePairs(out, counts)
-	} else if err = writeKind(out, counts, Delete, -1); err == nil {
-		// Deletes come first, so that a copy can apply them by its own key before it inserts.
-		err = writeKind(out, counts, Insert, +1)
+		write = q.writePairs
 	}
-	if err != nil {
+	if err := write(out, counts); err != nil {
 		return err
 	}
 	return cmp.Or(out.flush(), out.file.Close())
+}
+
+// writeKinds puts the deletes first, so that a copy can apply them by its own key before it inserts.
+func writeKinds(out *output, counts *tally) error {
+	if err := writeKind(out, counts, Delete, -1); err != nil {
+		return err
+	}
+	return writeKind(out, counts, Insert, +1)
 }
 
 func writeKind(out *output, counts *tally, kind Kind, sign int64) error {
@@ -114,7 +109,8 @@ func (o *output) add(record []byte, kind Kind) error {
 	decodeRow(record, o.fields, o.vectors)
 	kinds := o.vectors[len(o.fields)]
 	kinds.AppendValue(&TypeField.Type, kind.value())
-	if o.bytes += len(record); kinds.Len < batchRows && o.bytes < batchBytes {
+	o.bytes += len(record)
+	if kinds.Len < batchRows && o.bytes < batchBytes {
 		return nil
 	}
 	return o.flush()

@@ -1,4 +1,4 @@
-// Package datafile opens a table's data and delete files, whatever their format.
+// Package datafile is the one place that opens a table's data and delete files, whatever their format.
 package datafile
 
 import (
@@ -31,24 +31,34 @@ func OpenDeletes(ctx context.Context, table *scan.Table, file *scan.Delete) (*Fi
 	return open(ctx, table, file.Path, file.Format, file.Encrypted, file.CheckRows)
 }
 
-func open(ctx context.Context, table *scan.Table, path string, format scan.Format, encrypted bool, check func(rows, size int64) error) (*File, error) {
+// OpenStored opens the bytes of a data or delete file. encrypted is what its manifest says.
+func OpenStored(ctx context.Context, table *scan.Table, path string, encrypted bool) (storage.File, error) {
 	if encrypted {
 		return nil, fault.Unsupported("%s is encrypted, and encrypted files cannot be read", path)
 	}
-	stored, err := table.Store.Open(ctx, path)
+	return table.Store.Open(ctx, path)
+}
+
+// ReadFooter is OpenData for a Parquet file whose bytes are open already.
+func ReadFooter(ctx context.Context, table *scan.Table, file *scan.File, stored storage.File) (*parquet.File, error) {
+	decoded, err := decode(ctx, table, stored, file.Path, scan.Parquet, file.CheckRows)
+	paged, _ := decoded.(*parquet.File)
+	return paged, err
+}
+
+// A check holds a file against its manifest.
+type check func(rows, size int64) error
+
+func open(ctx context.Context, table *scan.Table, path string, format scan.Format, encrypted bool, check check) (*File, error) {
+	stored, err := OpenStored(ctx, table, path, encrypted)
 	if err != nil {
 		return nil, err
 	}
 	f := &File{stored: &countedFile{File: stored}}
-	if f.File, err = decode(ctx, f.stored, path, format); err == nil {
-		err = check(f.Rows(), f.Size())
-	}
+	f.File, err = decode(ctx, table, f.stored, path, format, check)
 	if err != nil {
 		f.Close()
 		return nil, err
-	}
-	if paged, ok := f.File.(*parquet.File); ok {
-		UseCache(paged, table, path)
 	}
 	return f, nil
 }
@@ -58,23 +68,32 @@ func UseCache(file *parquet.File, table *scan.Table, path string) {
 	file.UseCache(table.Cache, memo.KeyOf("file", table.Key, path))
 }
 
-func decode(ctx context.Context, stored storage.File, path string, format scan.Format) (_ column.File, err error) {
+func decode(ctx context.Context, table *scan.Table, stored storage.File, path string, format scan.Format, check check) (file column.File, err error) {
 	defer fault.Recover(&err)
 	switch format {
 	case scan.Parquet:
-		return parquet.Open(ctx, stored, path)
+		file, err = parquet.Open(ctx, stored, path)
 	case scan.ORC:
-		return orc.Open(ctx, stored, path)
+		file, err = orc.Open(ctx, stored, path)
 	case scan.Avro:
-		return avrodata.Open(ctx, stored, path)
+		file, err = avrodata.Open(ctx, stored, path)
 	default:
-		return nil, fault.Unsupported("%s: rows cannot be read from files of the format %q", path, format)
+		err = fault.Unsupported("%s: rows cannot be read from files of the format %q", path, format)
 	}
+	if err != nil {
+		return nil, err
+	}
+	if paged, ok := file.(*parquet.File); ok {
+		UseCache(paged, table, path)
+	}
+	return file, check(rowsOf(file), stored.Size())
 }
 
 // Rows returns the number of rows that the file itself says it holds.
-func (f *File) Rows() (rows int64) {
-	for _, group := range f.Groups() {
+func (f *File) Rows() int64 { return rowsOf(f) }
+
+func rowsOf(file column.File) (rows int64) {
+	for _, group := range file.Groups() {
 		rows += group.Rows
 	}
 	return rows

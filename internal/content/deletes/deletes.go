@@ -21,6 +21,8 @@ const parallelLoads = 8
 
 // A Set is all the deletes of one data file. It is safe for concurrent use.
 type Set struct {
+	budget    memo.Budget
+	path      string            // of the data file
 	positions *roaring64.Bitmap // may be shared with the cache
 	equality  []*equalityTest
 
@@ -42,15 +44,24 @@ func hold[T decoded](ctx context.Context, s *Set, table *scan.Table, key memo.Ke
 		return value, value.size(), nil
 	})
 	if err == nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.size, s.releases = s.size+value.size(), append(s.releases, release)
+		s.keep(value.size(), release)
 	}
 	return value, err
 }
 
-// Size is the memory that the set holds.
-func (s *Set) Size() int64 { return s.size }
+func (s *Set) keep(size int64, release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.size, s.releases = s.size+size, append(s.releases, release)
+}
+
+// Size is the memory that the set holds. A nil set holds none.
+func (s *Set) Size() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.size
+}
 
 // Close lets the cache drop what the set holds.
 func (s *Set) Close() {
@@ -72,9 +83,10 @@ func Load(ctx context.Context, table *scan.Table, file *scan.File, data column.F
 			return nil, fault.Unsupported("%s holds deletes of an unknown kind, %q", d.Path, d.Kind)
 		}
 	}
-	s := &Set{}
+	s := &Set{budget: table.Cache, path: file.Path}
 	var err error
-	if s.positions, err = s.loadPositions(ctx, table, file.RecordedPath(), positional); err == nil {
+	s.positions, err = s.loadPositions(ctx, table, file.RecordedPath(), positional)
+	if err == nil {
 		s.equality, err = s.loadEquality(ctx, table, file, data, equality)
 	}
 	if err != nil {
@@ -86,20 +98,22 @@ func Load(ctx context.Context, table *scan.Table, file *scan.File, data column.F
 
 // Live returns those of the rows, in one group of the data file, that are not
 // deleted. Equality deletes make it read the key columns of those rows.
-func (s *Set) Live(ctx context.Context, data column.File, group int, rows []column.Range) (_ []column.Range, err error) {
-	if len(rows) == 0 {
-		return nil, nil
+func (s *Set) Live(ctx context.Context, data column.File, group int, rows []column.Range) ([]column.Range, error) {
+	if len(rows) == 0 || s.positions.IsEmpty() && len(s.equality) == 0 {
+		return rows, nil
 	}
-	if !s.positions.IsEmpty() {
-		span := column.Range{Start: rows[0].Start, End: rows[len(rows)-1].End}
-		rows = column.Subtract(rows, within(s.positions, data.Groups()[group].FirstRow, span))
+	room, err := s.budget.Reserve(ctx, "applying the deletes of "+s.path, 0)
+	if err != nil {
+		return nil, err
 	}
+	defer room.Release()
+	rows, err = without(ctx, rows, s.positions, data.Groups()[group].FirstRow, room)
 	for _, test := range s.equality {
-		if rows, err = test.live(ctx, data, group, rows); err != nil {
-			return nil, err
+		if err == nil {
+			rows, err = test.live(ctx, data, group, rows, room)
 		}
 	}
-	return rows, nil
+	return rows, err
 }
 
 // Deleted returns the deleted rows of each group of a data file, which is open as data.
@@ -117,17 +131,31 @@ func Deleted(ctx context.Context, table *scan.Table, file *scan.File, data colum
 	})
 }
 
-// within returns the positions that lie in a span of the group that begins at firstRow.
-func within(positions *roaring64.Bitmap, firstRow int64, span column.Range) (rows []column.Range) {
-	next := positions.Iterator()
-	next.AdvanceIfNeeded(uint64(firstRow + span.Start))
-	for next.HasNext() {
-		position := next.Next()
-		if position >= uint64(firstRow+span.End) {
-			break
-		}
-		row := int64(position) - firstRow
-		rows = column.AppendRange(rows, column.Range{Start: row, End: row + 1})
+// without returns the rows less the positions, in a group that begins at firstRow.
+func without(ctx context.Context, rows []column.Range, positions *roaring64.Bitmap, firstRow int64, room memo.Lease) (live []column.Range, _ error) {
+	if positions.IsEmpty() {
+		return rows, nil
 	}
-	return rows
+	next, leased := positions.Iterator(), 0
+	for _, r := range rows {
+		next.AdvanceIfNeeded(uint64(firstRow + r.Start))
+		for next.HasNext() && next.PeekNext() < uint64(firstRow+r.End) {
+			deleted := int64(next.Next()) - firstRow
+			live, r.Start = column.AppendRange(live, column.Range{Start: r.Start, End: deleted}), deleted+1
+			if cap(live) > leased {
+				leased = cap(live)
+				if err := room.Resize(ctx, 2*column.RangesMemory(live)); err != nil { // a list is copied as it grows
+					return nil, err
+				}
+			}
+		}
+		live = column.AppendRange(live, r)
+	}
+	return live, nil
+}
+
+// cursorMemory is what reading that many columns of a group takes, but for pages of unusual size.
+func cursorMemory(group column.Group, columns int) int64 {
+	const bytesPerColumn, bytesPerValue = 4 << 20, 16
+	return int64(columns) * max(min(bytesPerColumn, group.Bytes+bytesPerValue*min(group.Rows, bytesPerColumn)), 0)
 }

@@ -31,7 +31,8 @@ func (s *Set) loadEquality(ctx context.Context, table *scan.Table, file *scan.Fi
 			return nil, err
 		}
 		test := &equalityTest{key: key, source: evolve.SourceOf(table, file, data)}
-		if test.matches, err = test.source.Match(key.fields); err != nil {
+		test.matches, err = test.source.Match(key.fields)
+		if err != nil {
 			return nil, err
 		}
 		bundles := bundle(files)
@@ -91,8 +92,12 @@ func appendBundles(bundles [][]*scan.Delete, files []*scan.Delete) [][]*scan.Del
 	return append(bundles, files)
 }
 
-func (t *equalityTest) live(ctx context.Context, data column.File, group int, rows []column.Range) ([]column.Range, error) {
+func (t *equalityTest) live(ctx context.Context, data column.File, group int, rows []column.Range, room memo.Lease) ([]column.Range, error) {
 	var deleted []column.Range
+	fixed := cursorMemory(data.Groups()[group], len(t.matches)) + column.RangesMemory(rows)
+	if err := room.Resize(ctx, fixed); err != nil {
+		return nil, err
+	}
 	err := t.source.Scan(ctx, data, group, t.matches, rows, func(batch column.Range, vectors []*column.Vector) error {
 		t.key.each(vectors, func(row int, key []byte) {
 			hash := hashKey(key)
@@ -103,7 +108,7 @@ func (t *equalityTest) live(ctx context.Context, data column.File, group int, ro
 				}
 			}
 		})
-		return nil
+		return room.Resize(ctx, fixed+2*column.RangesMemory(deleted)) // and what is left of the rows
 	})
 	return column.Subtract(rows, deleted), err
 }
@@ -172,10 +177,10 @@ func (s *Set) loadKeys(ctx context.Context, table *scan.Table, k *key, files []*
 }
 
 func (k *key) merge(ctx context.Context, table *scan.Table, files []*scan.Delete, room memo.Lease) (*keySet, error) {
-	var parts Set
-	defer parts.Close()
+	var apart Set
+	defer apart.Close()
 	sets, err := parallel.Map(ctx, len(files), parallelLoads, func(ctx context.Context, i int) (*keySet, error) {
-		return parts.loadKeys(ctx, table, k, files[i:i+1])
+		return apart.loadKeys(ctx, table, k, files[i:i+1])
 	})
 	if err != nil {
 		return nil, err
@@ -215,7 +220,7 @@ func (k *key) read(ctx context.Context, table *scan.Table, d *scan.Delete, room 
 		}
 	}
 	set, batch, rows := &keySet{}, &keySet{}, int(file.Rows())
-	err = scanAll(ctx, &source, file, matches, func(_ column.Range, vectors []*column.Vector) error {
+	err = scanAll(ctx, table, &source, file, matches, func(_ column.Range, vectors []*column.Vector) error {
 		batch.keys, batch.count = batch.keys[:0], 0
 		k.each(vectors, func(_ int, key []byte) { batch.add(key) })
 		if bytes := len(set.keys) + len(batch.keys); bytes > cap(set.keys) {

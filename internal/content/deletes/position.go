@@ -34,7 +34,7 @@ func (s *Set) loadPositions(ctx context.Context, table *scan.Table, path string,
 		d := files[i]
 		decoded, err := hold(ctx, s, table, memo.KeyOf("position deletes", table.Key, d), d.Path, func(ctx context.Context, room memo.Lease) (*positionFile, error) {
 			if d.Kind == scan.DeletionVector {
-				return readVector(ctx, table.Store, d, room)
+				return readVector(ctx, table, d, room)
 			}
 			return readPositions(ctx, table, d, room)
 		})
@@ -50,11 +50,19 @@ func (s *Set) loadPositions(ctx context.Context, table *scan.Table, path string,
 		return each[0], nil
 	}
 	all := roaring64.New()
+	if len(each) == 0 {
+		return all, nil
+	}
 	for _, positions := range each {
 		if positions != nil {
 			all.Or(positions)
 		}
 	}
+	room, err := table.Cache.Reserve(ctx, "the position deletes of "+path, bitmapSize(all))
+	if err != nil {
+		return nil, err
+	}
+	s.keep(bitmapSize(all), room.Release)
 	return all, nil
 }
 
@@ -82,11 +90,12 @@ func readPositions(ctx context.Context, table *scan.Table, d *scan.Delete, room 
 	}
 	const rowsBetweenChecks = 1 << 18
 	byPath, unchecked := positionsByPath{}, int64(0)
-	err = scanAll(ctx, &source, file, matches, func(rows column.Range, vectors []*column.Vector) error {
+	err = scanAll(ctx, table, &source, file, matches, func(rows column.Range, vectors []*column.Vector) error {
 		if !byPath.add(vectors[0], vectors[1]) {
 			return fault.Corrupt("%s: a position delete has a null path, or a position that is null or negative", d.Path)
 		}
-		if unchecked += rows.Len(); unchecked > rowsBetweenChecks {
+		unchecked += rows.Len()
+		if unchecked > rowsBetweenChecks {
 			unchecked = 0
 			return room.Resize(ctx, byPath.size())
 		}
@@ -108,7 +117,8 @@ func (p positionsByPath) add(paths, positions *column.Vector) (ok bool) {
 			return false
 		}
 		if path := paths.Bytes(i); i == 0 || !bytes.Equal(path, paths.Bytes(i-1)) {
-			if last = p[string(path)]; last == nil {
+			last = p[string(path)]
+			if last == nil {
 				last = roaring64.New()
 				p[string(path)] = last
 			}
@@ -132,8 +142,16 @@ func bitmapSize(b *roaring64.Bitmap) int64 {
 }
 
 // scanAll visits every row of a delete file.
-func scanAll(ctx context.Context, source *evolve.Source, file column.File, matches []evolve.Match, visit func(column.Range, []*column.Vector) error) error {
+func scanAll(ctx context.Context, table *scan.Table, source *evolve.Source, file column.File, matches []evolve.Match, visit func(column.Range, []*column.Vector) error) error {
+	room, err := table.Cache.Reserve(ctx, "reading the delete file "+source.Name, 0)
+	if err != nil {
+		return err
+	}
+	defer room.Release()
 	for i, group := range file.Groups() {
+		if err := room.Resize(ctx, cursorMemory(group, len(matches))); err != nil {
+			return err
+		}
 		if err := source.Scan(ctx, file, i, matches, column.AppendRange(nil, column.Range{End: group.Rows}), visit); err != nil {
 			return err
 		}

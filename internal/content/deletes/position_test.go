@@ -10,6 +10,7 @@ import (
 
 	"github.com/hamba/avro/v2/ocf"
 
+	"icebergfs/internal/base/memo"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/tablegen"
@@ -131,7 +132,8 @@ func FuzzVector(f *testing.F) {
 			return
 		}
 		const end = 1 << 17
-		if got := column.Count(within(positions, 0, column.Range{End: end})); uint64(got) != positions.Rank(end-1) {
+		live, _ := without(t.Context(), []column.Range{{End: end}}, positions, 0, memo.Uncounted)
+		if got := end - column.Count(live); uint64(got) != positions.Rank(end-1) {
 			t.Errorf("found %d of %d positions", got, positions.Rank(end-1))
 		}
 	})

@@ -12,8 +12,8 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/planning/scan"
-	"icebergfs/internal/storage"
 )
 
 // VectorMagic marks a deletion vector. One is a big-endian length, the magic, a bitmap
@@ -28,15 +28,12 @@ const (
 
 // readVector reads only the range that the manifest names, since some writers
 // put no Puffin header or footer around it.
-func readVector(ctx context.Context, store storage.Store, d *scan.Delete, room memo.Lease) (*positionFile, error) {
-	if d.Encrypted {
-		return nil, fault.Unsupported("%s is encrypted, and encrypted files cannot be read", d.Path)
-	}
+func readVector(ctx context.Context, table *scan.Table, d *scan.Delete, room memo.Lease) (*positionFile, error) {
 	if d.Offset < 0 || d.Length <= 0 || d.Length > maxVectorSize {
 		return nil, fault.Corrupt("%s: the manifest gives a deletion vector %d bytes at offset %d; the limit is %d bytes",
 			d.Path, d.Length, d.Offset, maxVectorSize)
 	}
-	file, err := store.Open(ctx, d.Path)
+	file, err := datafile.OpenStored(ctx, table, d.Path, d.Encrypted)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
@@ -16,6 +18,9 @@ const (
 	batchBytes = 1 << 20
 
 	batchesAhead = 4
+
+	// largeBatch is the most that a task's memory allows for. A row of very long values can exceed it.
+	largeBatch = 4 * batchBytes
 )
 
 // A batch is rows on their way out. It owns its memory, so that one goroutine
@@ -27,8 +32,8 @@ type batch struct {
 	rows    int
 	size    int64
 
-	// giveBack is its task's, if it is the last of one. Such a batch may have no rows.
-	giveBack func()
+	lastOf *task      // set if it is the last of a task, and then it may have no rows
+	memory memo.Lease // for a large batch and its text; otherwise nil
 }
 
 func (r *run) newBatch(file string) *batch {
@@ -46,19 +51,26 @@ func (r *run) newBatch(file string) *batch {
 	return b
 }
 
-// batches is the stream of the query's rows, up to its limit. Whoever takes a
-// batch puts it in r.spare afterwards.
+func (r *run) recycle(b *batch) {
+	if b.memory != nil {
+		b.memory.Release()
+	} else {
+		r.spare.Put(b)
+	}
+}
+
+// batches is the stream of the query's rows, up to its limit. Whoever takes a batch recycles it afterwards.
 func (r *run) batches(ctx context.Context, emit func(*batch) error) error {
 	left := r.Limit
 	if left == 0 {
 		return nil
 	}
-	err := inOrder(r.tasks(r.files), mostTasks, batchesAhead, r.read)(ctx, func(b *batch) error {
-		if b.giveBack != nil {
-			defer b.giveBack()
+	err := parallel.InOrder(r.tasks(r.files), mostTasks, batchesAhead, r.read)(ctx, func(b *batch) error {
+		if b.lastOf != nil {
+			defer r.end(b.lastOf)
 		}
 		if b.rows == 0 {
-			r.spare.Put(b)
+			r.recycle(b)
 			return nil
 		} else if left < 0 || int64(b.rows) < left {
 			left -= int64(b.rows)
@@ -80,8 +92,7 @@ func (r *run) batches(ctx context.Context, emit func(*batch) error) error {
 }
 
 // read emits the matching rows of a task.
-func (r *run) read(ctx context.Context, t task, emit func(*batch) error) error {
-	defer r.release(t.file)
+func (r *run) read(ctx context.Context, t *task, emit func(*batch) error) error {
 	rows, err := t.matching(ctx)
 	if err != nil {
 		return err
@@ -94,15 +105,16 @@ func (r *run) read(ctx context.Context, t task, emit func(*batch) error) error {
 	if slices.ContainsFunc(r.Fields, schema.IsLineage) {
 		c.lineage = t.file.listed.Lineage
 	}
+	collect := func(read column.Range, vectors []*column.Vector) error { return c.collect(ctx, read, vectors) }
 	if t.room > 0 {
-		err = t.scanWide(ctx, rows, c.collect)
+		err = t.scanWide(ctx, rows, collect)
 	} else {
-		err = t.file.source.Scan(ctx, t.file, t.group, t.file.output, rows, c.collect)
+		err = t.file.source.Scan(ctx, t.file, t.group, t.file.output, rows, collect)
 	}
 	if err != nil {
 		return err
 	}
-	c.batch.giveBack = t.giveBack
+	c.batch.lastOf = t
 	return emit(c.batch)
 }
 
@@ -129,16 +141,16 @@ type collector struct {
 	first int64    // the row of the group at which the vectors begin
 }
 
-func (c *collector) collect(read column.Range, vectors []*column.Vector) error {
+func (c *collector) collect(ctx context.Context, read column.Range, vectors []*column.Vector) error {
 	c.first = read.Start
 	c.picks, c.wanted = column.Pick(c.picks[:0], c.wanted, read)
 	if c.lineage != nil {
 		vectors = inheritLineage(c.run.Fields, vectors, c.lineage, c.group.row+read.Start)
 	}
-	return c.add(vectors, c.picks)
+	return c.add(ctx, vectors, c.picks)
 }
 
-func (c *collector) add(vectors []*column.Vector, picks []int32) error {
+func (c *collector) add(ctx context.Context, vectors []*column.Vector, picks []int32) error {
 	if len(picks) == 0 {
 		return nil
 	}
@@ -149,12 +161,20 @@ func (c *collector) add(vectors []*column.Vector, picks []int32) error {
 	}
 	// A dictionary can hold a long value once for thousands of rows, where text cannot.
 	if half := len(picks) / 2; size > 2*batchBytes && half > 0 {
-		if err := c.add(vectors, picks[:half]); err != nil {
+		if err := c.add(ctx, vectors, picks[:half]); err != nil {
 			return err
 		}
-		return c.add(vectors, picks[half:])
+		return c.add(ctx, vectors, picks[half:])
 	}
 	b := c.batch
+	if size > largeBatch {
+		const copies = 3 // the values, and their text at up to two bytes for one
+		memory, err := c.run.Table.Cache.Reserve(ctx, "a row of "+b.file, copies*size)
+		if err != nil {
+			return err
+		}
+		b.memory = memory
+	}
 	if b.rows == 0 {
 		b.start = position{c.group.file, c.group.row + c.first + int64(start)}
 	}

@@ -12,8 +12,9 @@ import (
 	"icebergfs/internal/schema"
 )
 
-// filter returns those of the rows that pass e. It reads only e's columns.
-func (f *openFile) filter(ctx context.Context, group int, e *predicate.Expr, rows []column.Range) ([]column.Range, error) {
+// filter returns those of the rows that pass the task's residual. It reads only that one's columns.
+func (t *task) filter(ctx context.Context, rows []column.Range) ([]column.Range, error) {
+	f, e := t.file, t.residual
 	if e == predicate.True {
 		return rows, nil
 	}
@@ -24,12 +25,12 @@ func (f *openFile) filter(ctx context.Context, group int, e *predicate.Expr, row
 	}
 	ev := evaluator{vectors: map[int32]*column.Vector{}}
 	var passing []column.Range
-	err := f.source.Scan(ctx, f, group, matches, rows, func(batch column.Range, vectors []*column.Vector) error {
+	err := f.source.Scan(ctx, f, t.group, matches, rows, func(batch column.Range, vectors []*column.Vector) error {
 		for i, c := range columns {
 			ev.vectors[c.ID] = testedVector(c, vectors[i])
 		}
 		passing = column.AppendMask(passing, batch.Start, ev.evaluate(e, int(batch.Len()), 0))
-		return nil
+		return t.ranges.Resize(ctx, column.RangesMemory(rows)+2*column.RangesMemory(passing)) // and their intersection
 	})
 	return column.Intersect(rows, passing), err
 }
@@ -109,7 +110,8 @@ func compareNumbers[T int64 | float64](test *predicate.Expr, numbers []T, mask [
 		return
 	}
 	bound := of(&test.Values[0])
-	switch numbers = numbers[:len(mask)]; test.Op {
+	numbers = numbers[:len(mask)]
+	switch test.Op {
 	case predicate.OpLess:
 		for i, x := range numbers {
 			mask[i] = x < bound

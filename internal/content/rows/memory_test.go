@@ -1,18 +1,23 @@
 package rows
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	peer "github.com/parquet-go/parquet-go"
 
+	"icebergfs/cache"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
 )
@@ -67,11 +72,11 @@ func TestTextGoesOnFromAnyByte(t *testing.T) {
 			if !errors.Is(err, io.ErrShortWrite) {
 				t.Fatal(err)
 			}
-			if all := f.table.Cache.TryReserve(f.table.Cache.Limit() / 4 * 3); all == nil {
+			release, ok := f.table.Cache.Spare(t.Context(), f.table.Cache.Limit()/4*3)
+			if !ok {
 				t.Fatal("a text that has stopped holds memory")
-			} else {
-				all.Release()
 			}
+			release()
 			out.left = random.IntN([]int{4, 100, 200_000}[random.IntN(3)])
 		}
 		if want := f.text(q, CSV); out.String() != want {
@@ -80,34 +85,65 @@ func TestTextGoesOnFromAnyByte(t *testing.T) {
 	}
 }
 
-// A tightCache has little memory, and notes the most that was asked for at once.
-type tightCache struct {
-	memo.Cache
-	largest int64
+// shrink gives the table the least budget that there can be.
+func (f *fixture) shrink() *cache.Cache {
+	small, err := cache.New(cache.Options{MaxMemory: 1})
+	f.check(err)
+	f.Cleanup(func() { f.check(small.Close()) })
+	f.table.Cache = memo.Unseal(small)
+	return small
 }
 
-func (*tightCache) Limit() int64 { return 40 << 20 }
-
-func (c *tightCache) Reserve(ctx context.Context, what string, bytes int64) (memo.Lease, error) {
-	c.largest = max(c.largest, bytes)
-	return c.Cache.Reserve(ctx, what, bytes)
-}
-
-func TestColumnsThatDoNotFitTogetherGiveTheSameRows(t *testing.T) {
+func TestBytesDoNotDependOnMemoryOrCores(t *testing.T) {
 	f := newWideFixture(t, 1, 150_000)
-	queries := []Query{f.query("a,b,c,d", ""), f.query("d,b,a", "d < 300 or a > 140000")}
-	want := []string{f.text(queries[0], CSV), f.text(queries[1], CSV)}
-	tight := &tightCache{Cache: f.table.Cache}
-	f.table.Cache = tight
-	for i, q := range queries {
-		pagesAtOnce := q.Stats.PagesRead
-		if got := f.text(q, CSV); got != want[i] || q.Stats.PagesRead <= pagesAtOnce {
-			t.Errorf("query %d: %d bytes from %d pages, and with room %d bytes from %d", i, len(got), q.Stats.PagesRead, len(want[i]), pagesAtOnce)
+	queries := func() []Query { return []Query{f.query("a,b,c,d", ""), f.query("d,b,a", "d < 300 or a > 140000")} }
+	roomy, want := queries(), map[Format][]string{}
+	for _, q := range roomy {
+		want[CSV], want[Parquet] = append(want[CSV], f.text(q, CSV)), append(want[Parquet], f.text(q, Parquet))
+	}
+	f.shrink()
+	defer func(cores int) { parallel.Cores = cores }(parallel.Cores)
+	parallel.Cores = 18
+	taken, _ := f.table.Cache.Spare(t.Context(), 16<<20) // which leaves none for the writer
+	defer taken()
+	for i, q := range queries() {
+		for format, texts := range want {
+			if got := f.text(q, format); got != texts[i] {
+				t.Errorf("query %d in format %d: %d bytes, and with room %d", i, format, len(got), len(texts[i]))
+			}
+		}
+		if q.Stats.PagesRead <= roomy[i].Stats.PagesRead {
+			t.Errorf("query %d: %d pages, so its columns were read all at once", i, q.Stats.PagesRead)
 		}
 	}
-	export := f.text(queries[0], Parquet)
-	file, err := peer.OpenFile(bytes.NewReader([]byte(export)), int64(len(export)))
-	if f.check(err); file.NumRows() != 150_000 || len(file.RowGroups()) < 2 || tight.largest > tight.Limit() {
-		t.Errorf("%d rows in %d groups, with %d bytes reserved", file.NumRows(), len(file.RowGroups()), tight.largest)
+}
+
+// A crowdingWriter has its own job give way, once it has taken some bytes.
+type crowdingWriter struct {
+	strings.Builder
+	crowd func()
+}
+
+func (w *crowdingWriter) Write(p []byte) (int, error) {
+	if w.Len() > 100_000 {
+		w.crowd()
+	}
+	return w.Builder.Write(p)
+}
+
+func TestOutputIsWholeAfterItsJobGivesWay(t *testing.T) {
+	f := newWideFixture(t, 4, 20_000)
+	want := f.text(f.query("a,b,c", ""), CSV)
+	small, q := f.shrink(), f.query("a,b,c", "")
+	var job atomic.Pointer[context.Context]
+	files := q.Files
+	q.Files = func(ctx context.Context, first int) iter.Seq2[*scan.File, error] {
+		job.Store(&ctx)
+		return files(ctx, first)
+	}
+	out := &crowdingWriter{crowd: sync.OnceFunc(func() { _, _ = f.table.Cache.Reserve(*job.Load(), "the test", f.table.Cache.Limit()) })}
+	f.check(Write(t.Context(), out, q, CSV))
+	if restarts := small.Counters()["cache_restarts"]; out.String() != want || restarts != 1 {
+		t.Errorf("got %d bytes after %d restarts, want %d", out.Len(), restarts, len(want))
 	}
 }

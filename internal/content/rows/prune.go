@@ -58,10 +58,14 @@ func (f *openFile) pruneTerms(ctx context.Context, group int, e *predicate.Expr,
 		}
 		left = append(left, residual)
 		if e.Op == predicate.OpAnd {
-			if rows = column.Intersect(rows, some); len(rows) == 0 {
+			rows = column.Intersect(rows, some)
+			if len(rows) == 0 {
 				return predicate.False, nil, nil
 			}
-		} else if rows = column.Union(rows, some); residual == predicate.True {
+			continue
+		}
+		rows = column.Union(rows, some)
+		if residual == predicate.True {
 			break
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
@@ -45,7 +47,7 @@ type Query struct {
 	// AsStored gives deleted rows too.
 	AsStored bool
 
-	// OneFile says that no second file follows, so a small one needs little memory.
+	// OneFile has no effect.
 	OneFile bool
 
 	// InertText makes CSV and TSV cells safe to open in a spreadsheet.
@@ -70,13 +72,14 @@ const (
 var errEnough = errors.New("the limit is reached")
 
 // Scan calls visit with each batch of the rows, in order. The vectors follow the
-// query's fields, and are valid until visit returns.
+// query's fields, and are valid until visit returns. It is part of the caller's
+// job, since only the caller knows how to begin again.
 func Scan(ctx context.Context, q Query, visit func(vectors []*column.Vector, rows int) error) (err error) {
 	defer fault.Recover(&err)
 	r := newRun(q, position{})
 	defer r.finish()
 	return r.batches(ctx, func(b *batch) error {
-		defer r.spare.Put(b)
+		defer r.recycle(b)
 		r.mu.Lock()
 		r.stats.RowsGiven += int64(b.rows)
 		r.mu.Unlock()
@@ -91,6 +94,10 @@ func Count(ctx context.Context, q Query) (int64, error) {
 		return 0, nil
 	}
 	q.Fields = nil
+	return memo.Run(ctx, q.Table.Cache, q.count)
+}
+
+func (q Query) count(ctx context.Context) (int64, error) {
 	r := newRun(q, position{})
 	defer r.finish()
 	var total atomic.Int64
@@ -108,9 +115,8 @@ func Count(ctx context.Context, q Query) (int64, error) {
 			return emit(f)
 		})
 	}
-	counts := inOrder(r.tasks(uncounted), mostTasks, 1, func(ctx context.Context, t task, emit func(int64) error) error {
-		defer t.giveBack()
-		defer r.release(t.file)
+	counts := parallel.InOrder(r.tasks(uncounted), mostTasks, 1, func(ctx context.Context, t *task, emit func(int64) error) error {
+		defer r.end(t)
 		rows, err := t.matching(ctx)
 		if err != nil {
 			return err

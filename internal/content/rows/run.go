@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 
+	"icebergfs/internal/base/memo"
+	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/content/deletes"
 	"icebergfs/internal/content/evolve"
@@ -14,24 +16,21 @@ import (
 	"icebergfs/internal/schema"
 )
 
-// maxTaskRows cuts up huge row groups, since a task lists its matching rows.
-const maxTaskRows = 1 << 22
+// Huge row groups are cut up, and more finely if rows may be missing, since a task lists the ranges that are left.
+const maxTaskRows, maxSiftedRows = 1 << 22, 1 << 20
 
 // A run is one execution of a Query.
 type run struct {
 	Query
 	from   position
-	leaves int64     // of the query's fields
-	spare  sync.Pool // of *batch
-	memory allowance
+	leaves int64         // of the query's fields
+	spare  sync.Pool     // of *batch
+	ended  chan struct{} // signals that a task has given its memory back
 
-	// exportMemory is what a Parquet writer may take. It is set before the first task starts.
-	exports      bool
-	exportMemory int64
-
-	mu    sync.Mutex
-	users map[*openFile]int // the tasks of each open file, and one for whoever is making them
-	stats scan.Stats
+	mu     sync.Mutex
+	memory taskMemory
+	users  map[*openFile]int // the tasks of each open file, and one for whoever is making them
+	stats  scan.Stats
 }
 
 // A position is a row of one of a query's files.
@@ -64,12 +63,14 @@ type task struct {
 	rows     []column.Range
 	residual *predicate.Expr
 
-	room     int64  // if not 0, all that decoding may take, which is too little for every column at once
-	giveBack func() // frees its memory, once its last row has left
+	room     int64      // if not 0, all that decoding may take, which is too little for every column at once
+	weight   int64      // how much of the run's bytesPerCore it takes
+	giveBack func()     // frees its memory
+	ranges   memo.Lease // for the list of its matching rows
 }
 
 func newRun(q Query, from position) *run {
-	r := &run{Query: q, from: from, users: map[*openFile]int{}, memory: newAllowance(q.Table.Cache)}
+	r := &run{Query: q, from: from, users: map[*openFile]int{}, ended: make(chan struct{}, 1)}
 	for range schema.Leaves(q.Fields) {
 		r.leaves++
 	}
@@ -97,7 +98,8 @@ func (r *run) retain(f *openFile) {
 func (r *run) release(f *openFile) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.users[f]--; r.users[f] > 0 {
+	r.users[f]--
+	if r.users[f] > 0 {
 		return
 	}
 	delete(r.users, f)
@@ -118,7 +120,7 @@ func (r *run) release(f *openFile) {
 func (r *run) files(ctx context.Context, emit func(listedFile) error) error {
 	index := r.from.file
 	for f, err := range r.Files(ctx, index) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if r.AsStored {
@@ -133,15 +135,15 @@ func (r *run) files(ctx context.Context, emit func(listedFile) error) error {
 	return ctx.Err()
 }
 
-// tasks returns the stream of the files' tasks. Whoever takes one releases its file and gives back its memory.
-func (r *run) tasks(files stream[listedFile]) stream[task] {
-	return func(ctx context.Context, emit func(task) error) error {
-		return inOrder(files, openFiles, 1, r.cut)(ctx, func(t task) error {
+// tasks returns the stream of the files' tasks. Whoever takes one ends it, once its last row has left.
+func (r *run) tasks(files parallel.Stream[listedFile]) parallel.Stream[*task] {
+	return func(ctx context.Context, emit func(*task) error) error {
+		return parallel.InOrder(files, openFiles, 1, r.cut)(ctx, func(t *task) error {
 			// Memory is taken in order, so the task that the reader waits for never waits for a later one.
 			if err := r.loadDeletes(ctx, t.file); err != nil {
 				return err
 			}
-			if err := r.admit(ctx, &t); err != nil {
+			if err := r.admit(ctx, t); err != nil {
 				return err
 			}
 			return emit(t)
@@ -161,7 +163,7 @@ func (r *run) loadDeletes(ctx context.Context, f *openFile) (err error) {
 }
 
 // cut opens a file and emits its tasks.
-func (r *run) cut(ctx context.Context, file listedFile, emit func(task) error) error {
+func (r *run) cut(ctx context.Context, file listedFile, emit func(*task) error) error {
 	data, err := datafile.OpenData(ctx, r.Table, file.File)
 	if err != nil {
 		return err
@@ -169,10 +171,12 @@ func (r *run) cut(ctx context.Context, file listedFile, emit func(task) error) e
 	f := &openFile{File: data, listed: file, source: evolve.SourceOf(r.Table, file.File, data)}
 	r.retain(f)
 	defer r.release(f)
-	if f.output, err = f.source.Match(r.Fields); err != nil {
+	f.output, err = f.source.Match(r.Fields)
+	if err != nil {
 		return err
 	}
-	if f.tested, err = matchTested(&f.source, file.Residual); err != nil {
+	f.tested, err = matchTested(&f.source, file.Residual)
+	if err != nil {
 		return err
 	}
 	loadsEarly := r.hasFewDeletes(file.File)
@@ -188,9 +192,13 @@ func (r *run) cut(ctx context.Context, file listedFile, emit func(task) error) e
 				return err
 			}
 		}
-		for span := range column.Batches([]column.Range{{Start: rows[0].Start, End: rows[len(rows)-1].End}}, maxTaskRows) {
+		length := int64(maxTaskRows)
+		if residual != predicate.True || len(file.Deletes)+len(file.OnlyDeletedBy) > 0 {
+			length = maxSiftedRows
+		}
+		for span := range column.Batches([]column.Range{{Start: rows[0].Start, End: rows[len(rows)-1].End}}, length) {
 			r.retain(f)
-			if err := emit(task{file: f, group: i, rows: column.Intersect(rows, []column.Range{span}), residual: residual}); err != nil {
+			if err := emit(&task{file: f, group: i, rows: column.Intersect(rows, []column.Range{span}), residual: residual}); err != nil {
 				return err
 			}
 		}
@@ -207,7 +215,8 @@ func (r *run) candidates(ctx context.Context, f *openFile, i int) (residual *pre
 	}
 	residual, rows = f.listed.Residual, column.AppendRange(nil, unread)
 	if !r.NoPruning && len(rows) > 0 {
-		if residual, rows, err = f.prune(ctx, i, residual); err != nil {
+		residual, rows, err = f.prune(ctx, i, residual)
+		if err != nil {
 			return nil, nil, err
 		}
 		rows = column.Intersect(rows, []column.Range{unread})
@@ -239,10 +248,17 @@ func (t *task) matching(ctx context.Context) ([]column.Range, error) {
 			return nil, err
 		}
 		rows = column.Subtract(rows, spared)
+		if err := t.ranges.Resize(ctx, column.RangesMemory(rows)); err != nil {
+			return nil, err
+		}
 	}
-	rows, err := t.file.filter(ctx, t.group, t.residual, rows)
+	rows, err := t.filter(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
-	return t.file.deletes.Live(ctx, t.file, t.group, rows)
+	rows, err = t.file.deletes.Live(ctx, t.file, t.group, rows)
+	if err != nil {
+		return nil, err
+	}
+	return rows, t.ranges.Resize(ctx, column.RangesMemory(rows))
 }

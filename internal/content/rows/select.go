@@ -53,7 +53,8 @@ func Except(s *schema.Schema, list string, history ...*schema.Schema) ([]schema.
 func Without(fields []schema.Field, ids []int32) (left []schema.Field) {
 	for _, f := range fields {
 		if f.Type.Kind == schema.Struct && len(f.Type.Fields) > 0 {
-			if f.Type.Fields = Without(f.Type.Fields, ids); f.Type.Fields == nil {
+			f.Type.Fields = Without(f.Type.Fields, ids)
+			if f.Type.Fields == nil {
 				continue
 			}
 		}
@@ -119,7 +120,8 @@ func SplitNames(verb, list string) (names []string, _ error) {
 			return nil, err
 		}
 		names = append(names, name)
-		if rest, more = strings.CutPrefix(strings.TrimLeftFunc(after, pasted.IsBlank), ","); !more && rest != "" {
+		rest, more = strings.CutPrefix(strings.TrimLeftFunc(after, pasted.IsBlank), ",")
+		if !more && rest != "" {
 			return nil, fault.Invalid("%s: a comma must come before %q", verb, rest)
 		}
 	}

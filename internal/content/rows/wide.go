@@ -57,7 +57,8 @@ func (t *task) readSpan(ctx context.Context, span []column.Range) ([][]*column.V
 				own.Append(v, 0, v.Len)
 				vectors[next], size = append(vectors[next], own), size+v.Size(0, v.Len)
 			}
-			if next++; size > t.room/2+t.room/8 && len(span) > 1 {
+			next++
+			if size > t.room/2+t.room/8 && len(span) > 1 {
 				return errSpanTooLarge
 			}
 			return nil

@@ -9,6 +9,7 @@ import (
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/content/text"
+	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet/writer"
 )
 
@@ -26,30 +27,33 @@ const (
 // Write writes the rows in the order of their files. It calls w from the caller's
 // goroutine, works only a little ahead of it, and stops when w fails or the context
 // ends. After an error, what was written is a true beginning of the whole.
-func Write(ctx context.Context, w io.Writer, q Query, format Format) (err error) {
+func Write(ctx context.Context, w io.Writer, q Query, format Format) error {
 	if format != Parquet {
 		return NewText(q, format).Write(ctx, w)
 	}
-	defer fault.Recover(&err)
-	r := newRun(q, position{})
-	defer r.finish()
-	r.exports = true
-	var file *writer.Writer
-	err = r.batches(ctx, func(b *batch) error {
-		defer r.spare.Put(b)
-		if file == nil {
-			file = writer.New(w, r.Fields)
-			file.Limit(r.exportMemory)
+	out := &rewindable{to: w}
+	return q.Table.Cache.Run(ctx, func(ctx context.Context) error {
+		out.offset = 0
+		file := writer.New(out, q.Fields)
+		file.Within(ctx, q.Table.Cache)
+		if err := Scan(ctx, q, func(vectors []*column.Vector, _ int) error { return file.Write(vectors) }); err != nil {
+			return err
 		}
-		return file.Write(b.vectors)
+		return file.Close()
 	})
-	if err != nil {
-		return err
-	}
-	if file == nil {
-		file = writer.New(w, r.Fields)
-	}
-	return file.Close()
+}
+
+// A rewindable passes each byte on once, for a job that writes the same bytes each time that it runs.
+type rewindable struct {
+	to             io.Writer
+	offset, passed int64
+}
+
+func (w *rewindable) Write(p []byte) (int, error) {
+	repeated := int(min(w.passed-w.offset, int64(len(p))))
+	n, err := w.to.Write(p[repeated:])
+	w.offset, w.passed = w.offset+int64(repeated+n), w.passed+int64(n)
+	return repeated + n, err
 }
 
 // A Text is rows on their way out as CSV or the like. It remembers how far it
@@ -59,7 +63,7 @@ type Text struct {
 	encoder *text.Encoder
 	header  []byte // what is left of it
 
-	next    position // of the first batch that is not wholly written
+	next    position // of the last batch that any of was written
 	written int      // bytes of the text from there on
 }
 
@@ -74,30 +78,52 @@ type lines struct {
 	start position
 	rows  int
 	text  []byte
+	large *batch // if not nil, has the lease for the text
 }
 
 // spareLines outlives a Text, since each part of a view is a short one.
 var spareLines = sync.Pool{New: func() any { return new(lines) }}
 
 // Write is that of the package. If w fails, the next call starts at the first byte that w did not take.
-func (t *Text) Write(ctx context.Context, w io.Writer) (err error) {
-	defer fault.Recover(&err)
+func (t *Text) Write(ctx context.Context, w io.Writer) error {
+	return t.query.Table.Cache.Run(ctx, func(ctx context.Context) (err error) {
+		defer fault.Recover(&err)
+		return t.resume(ctx, w)
+	})
+}
+
+func (t *Text) resume(ctx context.Context, w io.Writer) error {
 	r := newRun(t.query, t.next)
 	defer r.finish()
-	const memoryPerEncoder = 64 << 20
-	encoders := min(2*parallel.Cores, 32, max(int(r.Table.Cache.Limit()/memoryPerEncoder), 2))
-	encoded := inOrder(r.batches, encoders, 1, func(_ context.Context, b *batch, emit func(*lines) error) (err error) {
+	encoders, release := r.textEncoders(ctx)
+	defer release()
+	var lastBytes, lastRows int
+	err := parallel.InOrder(r.batches, encoders, 1, func(_ context.Context, b *batch, emit func(*lines) error) (err error) {
 		l := spareLines.Get().(*lines)
 		l.start, l.rows = b.start, b.rows
-		if l.text, err = t.encoder.AppendRows(l.text[:0], b.vectors, b.rows); err != nil {
+		l.text, err = t.encoder.AppendRows(l.text[:0], b.vectors, b.rows)
+		if err != nil {
 			return fmt.Errorf("%s: %w", b.file, err)
 		}
-		r.spare.Put(b)
+		if b.memory != nil {
+			l.large = b
+		} else {
+			r.recycle(b)
+		}
 		return emit(l)
-	})
-	err = encoded(ctx, func(l *lines) error {
-		defer spareLines.Put(l)
-		return t.writeLines(w, l)
+	})(ctx, func(l *lines) error {
+		if l.large != nil {
+			defer r.recycle(l.large)
+		} else {
+			defer spareLines.Put(l)
+		}
+		// A batch is left behind only now, when the position of the next is known.
+		t.next, t.written = l.start, t.written-lastBytes
+		if t.query.Limit > 0 {
+			t.query.Limit -= int64(lastRows)
+		}
+		lastBytes, lastRows = len(l.text), l.rows
+		return t.writeText(w, l.text)
 	})
 	if err != nil {
 		return err
@@ -116,20 +142,12 @@ func (t *Text) writeHeader(w io.Writer) error {
 	return err
 }
 
-func (t *Text) writeLines(w io.Writer, l *lines) error {
-	t.next = l.start
-	if err := t.writeHeader(w); err != nil {
+// writeText skips what was written before a stop. The batches may be cut differently after one, but their text is the same.
+func (t *Text) writeText(w io.Writer, text []byte) error {
+	if err := t.writeHeader(w); err != nil || t.written >= len(text) {
 		return err
 	}
-	// After a stop the batches may be cut differently, but their text is the same.
-	if t.written < len(l.text) {
-		n, err := w.Write(l.text[t.written:])
-		if t.written += n; err != nil {
-			return err
-		}
-	}
-	if t.written -= len(l.text); t.query.Limit > 0 {
-		t.query.Limit -= int64(l.rows)
-	}
-	return nil
+	n, err := w.Write(text[t.written:])
+	t.written += n
+	return err
 }

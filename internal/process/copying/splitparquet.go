@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"slices"
 	"sort"
 
 	"icebergfs/internal/content/evolve"
@@ -13,7 +12,6 @@ import (
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/format/parquet/writer"
-	"icebergfs/internal/schema"
 	"icebergfs/internal/storage/local"
 )
 
@@ -25,7 +23,6 @@ const parquetFill = 0.9
 // A parquetPacker deals rows out to files. Values are measured by Vector.Size.
 type parquetPacker struct {
 	*split
-	memory   int64 // for the writer
 	capacity int64 // the values that a file is expected to hold
 
 	file         *partial // nil between two files
@@ -34,16 +31,24 @@ type parquetPacker struct {
 }
 
 func (s *split) packParquet(ctx context.Context, evenIfEmpty bool) error {
-	budget, leaves := s.query.Table.Cache, len(slices.Collect(schema.Leaves(s.query.Fields)))
-	p := &parquetPacker{split: s, memory: writer.Memory(int64(leaves), budget.Limit()/16)}
-	lease, err := budget.Reserve(ctx, "writing a Parquet file", p.memory)
-	if err != nil {
-		return err
-	}
-	defer lease.Release()
-	err = rows.Scan(ctx, s.query, func(vectors []*column.Vector, n int) error { return p.add(ctx, vectors, n) })
-	if err == nil && len(s.files) == 0 && evenIfEmpty {
-		err = p.begin()
+	p := &parquetPacker{split: s}
+	return s.query.Table.Cache.Run(ctx, func(ctx context.Context) error {
+		for _, file := range s.files { // of a run that had to give up its memory
+			file.discard()
+			s.share.Written.Add(-file.size)
+			if file != p.file {
+				s.share.FilesDone.Add(-1)
+			}
+		}
+		s.files, p = nil, &parquetPacker{split: s}
+		return p.pack(ctx, evenIfEmpty)
+	})
+}
+
+func (p *parquetPacker) pack(ctx context.Context, evenIfEmpty bool) error {
+	err := rows.Scan(ctx, p.query, func(vectors []*column.Vector, n int) error { return p.add(ctx, vectors, n) })
+	if err == nil && len(p.files) == 0 && evenIfEmpty {
+		err = p.begin(ctx)
 	}
 	for err == nil && p.file != nil {
 		err = p.end(ctx)
@@ -66,7 +71,6 @@ func (p *parquetPacker) add(ctx context.Context, vectors []*column.Vector, n int
 	if p.capacity == 0 {
 		var trial bytes.Buffer
 		file := writer.New(&trial, p.query.Fields)
-		file.Limit(p.memory)
 		if err := errors.Join(file.Write(vectors), file.Close()); err != nil {
 			return err
 		}
@@ -82,7 +86,7 @@ func (p *parquetPacker) add(ctx context.Context, vectors []*column.Vector, n int
 			err = p.end(ctx)
 		} else {
 			end = max(end, start+1)
-			err, start = p.write(vectors, start, end), end
+			err, start = p.write(ctx, vectors, start, end), end
 		}
 		if err != nil {
 			return err
@@ -91,18 +95,18 @@ func (p *parquetPacker) add(ctx context.Context, vectors []*column.Vector, n int
 	return nil
 }
 
-func (p *parquetPacker) begin() (err error) {
+func (p *parquetPacker) begin(ctx context.Context) (err error) {
 	p.file, err = p.create()
 	if err == nil {
 		p.writer = writer.New(p.file, p.query.Fields)
-		p.writer.Limit(p.memory)
+		p.writer.Within(ctx, p.query.Table.Cache)
 	}
 	return err
 }
 
-func (p *parquetPacker) write(vectors []*column.Vector, start, end int) error {
+func (p *parquetPacker) write(ctx context.Context, vectors []*column.Vector, start, end int) error {
 	if p.file == nil {
-		if err := p.begin(); err != nil {
+		if err := p.begin(ctx); err != nil {
 			return err
 		}
 	}

@@ -72,7 +72,8 @@ func Replace(args []string, settings any) error {
 
 // prepare returns this program's path, and a pipe that holds the settings.
 func prepare(settings any) (program string, input *os.File, err error) {
-	if program, err = os.Executable(); err != nil {
+	program, err = os.Executable()
+	if err != nil {
 		return "", nil, err
 	}
 	text, err := json.Marshal(settings)
@@ -86,7 +87,8 @@ func prepare(settings any) (program string, input *os.File, err error) {
 	defer pipe.Close()
 	// Nobody reads yet, so a write that does not fit must fail and not wait.
 	fd := int(pipe.Fd())
-	if err = unix.SetNonblock(fd, true); err == nil {
+	err = unix.SetNonblock(fd, true)
+	if err == nil {
 		if n, _ := unix.Write(fd, text); n != len(text) {
 			err = fmt.Errorf("%d bytes of flags are too many: put the properties in a file for --config", len(text))
 		}

@@ -23,7 +23,8 @@ func OpenLog(fileName string, inBackground bool, level slog.Level) (*Log, error)
 	switch {
 	case fileName != "":
 		var err error
-		if log.file, err = os.OpenFile(fileName, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		log.file, err = os.OpenFile(fileName, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
 			return nil, fmt.Errorf("--log-file: %w", err)
 		}
 		handler = slog.NewTextHandler(log.file, options)
