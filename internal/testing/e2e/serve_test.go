@@ -80,7 +80,7 @@ func TestS3ClientsReadThroughTheEndpoint(t *testing.T) {
 	e := startEndpoint(t, nil, warehouse, "--refresh", "10ms")
 	// They run at once and not as parallel tests, so that the writer never waits for a turn.
 	var clients sync.WaitGroup
-	for _, client := range []string{"boto3", "aws", "rclone", "duckdb", "polars", "pyarrow"} {
+	for _, client := range []string{"boto3", "aws", "rclone", "duckdb", "polars", "pyarrow", "dask"} {
 		clients.Go(func() {
 			t.Run(client, func(t *testing.T) {
 				command := servertest.Python(t, "testdata/s3_clients.py", client, servertest.Tool(t, "s3"), set)

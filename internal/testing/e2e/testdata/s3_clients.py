@@ -5,6 +5,7 @@ s3_clients.py CLIENT TOOLS SET     SET's tables are under db/, and live/ is bein
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import pytest
 
 CLIENT, TOOLS, SET = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
 ENDPOINT = os.environ["AWS_ENDPOINT_URL"]
@@ -54,7 +56,19 @@ def run(*words):
         raise OSError(done.stderr)
 
 
+def keeps_its_copy(sync):
+    """A sync from a wrong path must fail with the reason, and delete nothing."""
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = Path(scratch, "kept")
+        kept.touch()
+        with pytest.raises(OSError, match="cannot be listed"):
+            sync("iceberg/db/sales/tags/gone/parquet/", scratch)
+        assert kept.exists()
+
+
 def with_aws():
+    keeps_its_copy(lambda path, dest: run(TOOLS / "venv/bin/aws", "s3", "sync", "--delete", f"s3://{path}", dest))
+
     def copy(key, dest):
         run(TOOLS / "venv/bin/aws", "s3", "sync" if key.endswith("/") else "cp", f"s3://iceberg/{key}", f"{dest}/")
 
@@ -65,6 +79,7 @@ def with_rclone():
     remote = {"TYPE": "s3", "PROVIDER": "Other", "ENV_AUTH": "true", "ENDPOINT": ENDPOINT}
     os.environ.update({f"RCLONE_CONFIG_LAKE_{name}": value for name, value in remote.items()}, RCLONE_CONFIG=os.devnull)
     os.environ.pop("AWS_CA_BUNDLE", None)  # with which rclone refuses to start
+    keeps_its_copy(lambda path, dest: run(TOOLS / "bin/rclone", "sync", "--retries=1", f"lake:{path}", dest))
 
     def copy(key, dest):
         run(TOOLS / "bin/rclone", "copy", "--fast-list", "--retries=1", f"lake:iceberg/{key}", dest)
@@ -102,6 +117,23 @@ def with_pyarrow():
     assert len(pd.read_parquet("iceberg/db/sales/current", filesystem=s3)) == 500
     assert s3.open_input_stream("iceberg/db/sales/rows.csv").read().count(b"\n") > 500
     return lambda key: pq.read_table(f"iceberg/{key}", filesystem=s3)
+
+
+def with_dask():
+    sys.path.insert(0, str(TOOLS.parent / "fsspec"))
+    import dask.dataframe as dd
+    import pyarrow as pa
+    import s3fs
+
+    def read(key):
+        s3 = s3fs.S3FileSystem(skip_instance_cache=True)
+        fields = pa.schema((name, pa.string()) for name in re.findall(r"/by\.(\w+)", key))  # a NULL folder has no type
+        hive = {"partitioning": {"flavor": "hive", "schema": fields}}
+        # One star for each level, so that it lists a folder at a time.
+        frame = dd.read_parquet(glob(key).replace("**", "*"), filesystem=s3, dataset=hive, dtype_backend="pyarrow")
+        return pa.Table.from_pandas(frame.compute(scheduler="sync"), preserve_index=False)
+
+    return read
 
 
 def bag(table, columns):
@@ -149,7 +181,8 @@ def while_a_writer_commits(read):
                 refusals += 1
                 continue
             commits = set(got["commit"].unique().to_pylist())
-            assert len(commits) == 1 and len(got) == LIVE_ROWS, (key, commits, len(got))
+            walks = "/by." in key and CLIENT in ("dask", "duckdb")  # a folder at a time, and so across commits
+            assert (walks or len(commits) == 1) and len(got) == LIVE_ROWS, (key, commits, len(got))
             seen |= commits
         print(key, "gave commits", sorted(seen), "and", refusals, "refusals")
 
