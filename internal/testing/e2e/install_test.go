@@ -12,21 +12,39 @@ import (
 	"icebergfs/internal/testing/servertest"
 )
 
-func TestInstalledPackage(t *testing.T) {
+func TestInstalledPackages(t *testing.T) {
 	t.Parallel()
 	root, dist := servertest.Root(t), t.TempDir()
+	offline := []string{"PIP_NO_INDEX=1", "PIP_FIND_LINKS=" + servertest.Tool(t, "wheels")}
 	build := servertest.Command(filepath.Join(root, "scripts/package.sh"))
-	build.Env = append(build.Env, "DIST="+dist)
-	packages := strings.Fields(servertest.Run(t, build))
-
-	script := append([]string{"bash", filepath.Join(root, "internal/testing/e2e/testdata/install.sh")}, packages...)
-	if os.Geteuid() == 0 {
-		// What the script installs, mounts and starts ends with these namespaces.
-		script = append([]string{"unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"}, script...)
+	build.Env = append(append(build.Env, offline...), "DIST="+dist)
+	servertest.Run(t, build)
+	built := func(ending string) string {
+		files, _ := filepath.Glob(filepath.Join(dist, "*"+ending))
+		if len(files) != 1 {
+			t.Fatalf("the packages that end in %s are %q", ending, files)
+		}
+		return files[0]
 	}
-	result := mounttest.Finish(t, servertest.Command(script[0], script[1:]...))
-	if result.Status != 0 {
-		t.Errorf("status %d\n%s%s", result.Status, result.Stdout, result.Stderr)
+	version := strings.TrimSpace(servertest.Run(t, servertest.Command("dpkg-deb", "--field", built(".deb"), "Version")))
+
+	for name, script := range map[string][]string{
+		"deb and tarball": {"install.sh", built(".deb"), built(".tar.gz")},
+		"rpm and image":   {"install_image.sh", root, version, built(".rpm"), built(".oci.tar")},
+		"wheel":           {"install_wheel.sh", root, version, built(".whl")},
+		"git URL":         {"install_wheel.sh", root, version, "git+file://" + root},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			words := append([]string{"bash", filepath.Join(root, "internal/testing/e2e/testdata", script[0])}, script[1:]...)
+			if os.Geteuid() == 0 {
+				// What the script installs, mounts and starts ends with these namespaces.
+				words = append([]string{"unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"}, words...)
+			}
+			command := servertest.Command(words[0], words[1:]...)
+			command.Env = append(command.Env, offline...)
+			servertest.Run(t, command)
+		})
 	}
 }
 
