@@ -92,6 +92,12 @@ func (b *budget) Wanted() bool {
 	return len(b.line) > 0
 }
 
+func (b *budget) figures() (reserved, retained int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.used.Load() - b.retainedBytes, b.retainedBytes
+}
+
 // serve grants the requests that can be granted. It needs b.mu, and is called after every change that may allow one.
 func (b *budget) serve() {
 	passing := b.limit // what a new job may take without delaying those that it passes

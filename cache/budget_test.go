@@ -206,7 +206,7 @@ func TestScratchGoesWithItsJob(t *testing.T) {
 		}
 		return err
 	})
-	if memory, disk := c.blobs.size(); err != nil || memory+disk != 0 {
+	if memory, disk := c.blobs.size(); err != nil || memory+disk+c.Counters()["cache_scratch_bytes"] != 0 {
 		t.Errorf("%d bytes are left, and %v", memory+disk, err)
 	}
 }

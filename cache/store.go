@@ -168,10 +168,11 @@ func (s *store) Disk() memo.Blocks {
 
 func (s *store) Counters() map[string]int64 {
 	memory, disk := s.blobs.size()
+	reserved, retained := s.figures()
 	s.counters.Counter(metrics.CacheBuiltMemoryBytes).Store(memory)
 	s.counters.Counter(metrics.CacheBuiltDiskBytes).Store(disk)
-	s.counters.Counter(metrics.CacheBytes).Store(s.values.size())
-	s.counters.Counter(metrics.CacheReservedBytes).Store(s.used.Load())
+	s.counters.Counter(metrics.CacheBytes).Store(s.values.size() + retained)
+	s.counters.Counter(metrics.CacheReservedBytes).Store(reserved)
 	return s.counters.Values(metrics.OfCache)
 }
 

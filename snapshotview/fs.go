@@ -83,7 +83,7 @@ func Open(ctx context.Context, name string, options Options) (*FS, error) {
 
 func (f *FS) open(ctx context.Context, name string, o Options) (err error) {
 	if o.Cache == nil {
-		o.Cache, err = cache.New(cache.Options{})
+		o.Cache, err = cache.New(cache.Options{Logger: o.Logger})
 		if err != nil {
 			return err
 		}

@@ -86,7 +86,7 @@ func (f *treeFlags) open(ctx context.Context, source string, options snapshotvie
 		return nil, err
 	}
 	daemon.LimitMemory(int64(f.MaxMemory))
-	options.Cache, err = cache.New(cache.Options{MaxMemory: int64(f.MaxMemory), Dir: f.Cache, MaxDiskSize: int64(f.MaxCacheSize)})
+	options.Cache, err = cache.New(cache.Options{MaxMemory: int64(f.MaxMemory), Dir: f.Cache, MaxDiskSize: int64(f.MaxCacheSize), Logger: options.Logger})
 	if err != nil {
 		return nil, err
 	}

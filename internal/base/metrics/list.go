@@ -27,6 +27,7 @@ const (
 	CacheMisses
 	CacheRefusals
 	CacheRestarts
+	CacheScratchBytes
 	CacheBytes
 	CacheReservedBytes
 	CacheBuiltHits
@@ -82,6 +83,7 @@ var descriptions = [count]Description{
 	CacheMisses:            {"cache_misses", OfCache, Counter, "Decoded values that had to be loaded"},
 	CacheRefusals:          {"cache_refusals", OfCache, Counter, "Values too large to keep"},
 	CacheRestarts:          {"cache_restarts", OfCache, Counter, "Times that work gave its memory to other work, and began again"},
+	CacheScratchBytes:      {"cache_scratch_bytes", OfCache, Gauge, "Bytes that work in progress has set aside, in memory or on disk"},
 	CacheBytes:             {"cache_bytes", OfCache, Gauge, "Memory in cached values"},
 	CacheReservedBytes:     {"cache_reserved_bytes", OfCache, Gauge, "Memory that work has reserved"},
 	CacheBuiltHits:         {"cache_built_hits", OfCache, Counter, "Built parts that were at hand"},

@@ -5,7 +5,7 @@
 // The funnel says which files differ, and of a file on both sides only the rows
 // that one side deletes are read. That leaves two heaps of rows: removed and
 // added. A rewrite puts most rows in both, and those are no change, so the heaps
-// must be netted: see tally.go. If one heap is empty there is nothing to net.
+// must be netted: see balance.go. If one heap is empty there is nothing to net.
 //
 // Either way the result is data files. They are the table's own, with the type of
 // change as a constant column, or else one Parquet file of the netted rows, which

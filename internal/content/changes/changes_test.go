@@ -136,7 +136,7 @@ func TestSpillingChangesNoByteAndLeavesNoRun(t *testing.T) {
 	}
 	after := slices.Clone(before)
 	after[7].note = "changed"
-	slices.Reverse(after) // so that the tally must hold nearly all the rows
+	slices.Reverse(after) // so that the balance must hold nearly all the rows
 	h := newHistory(t, before, after)
 	want, _, err := h.read(t.Context(), cache.Options{}, nil, rows.Parquet)
 	if err != nil {

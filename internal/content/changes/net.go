@@ -17,7 +17,7 @@ import (
 	"icebergfs/internal/planning/scan"
 )
 
-// A side is the removed or the added rows, on their way to the tally.
+// A side is the removed or the added rows, on their way to the balance.
 type side struct {
 	plan, other *funnel.Plan
 	change      int64
@@ -37,7 +37,7 @@ var spareRecords = sync.Pool{New: func() any { return new(records) }}
 
 // net writes a step's changes as a Parquet file. It is part of the caller's job.
 func (q Query) net(ctx context.Context, w io.Writer, step Step, read *[2]scan.Stats) error {
-	counts, err := newTally(ctx, q.Table.Cache)
+	counts, err := newBalance(ctx, q.Table.Cache)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (q Query) net(ctx context.Context, w io.Writer, step Step, read *[2]scan.St
 }
 
 // countInTurn reads one side at a time, which takes less memory and spills more.
-func (q Query) countInTurn(ctx context.Context, counts *tally, sides []*side) error {
+func (q Query) countInTurn(ctx context.Context, counts *balance, sides []*side) error {
 	for _, s := range sides {
 		if err := q.encode(ctx, s, func(batch *records) error { return s.count(ctx, counts, batch) }); err != nil {
 			return err
@@ -70,7 +70,7 @@ func (q Query) countInTurn(ctx context.Context, counts *tally, sides []*side) er
 }
 
 // countInStep reads both sides at once, and always counts the one that is behind.
-func (q Query) countInStep(ctx context.Context, counts *tally, sides []*side) error {
+func (q Query) countInStep(ctx context.Context, counts *balance, sides []*side) error {
 	workers, ctx := errgroup.WithContext(ctx)
 	for _, s := range sides {
 		s.batches = make(chan *records, 1)
@@ -101,7 +101,7 @@ func (q Query) countInStep(ctx context.Context, counts *tally, sides []*side) er
 	return workers.Wait()
 }
 
-func (s *side) count(ctx context.Context, counts *tally, batch *records) error {
+func (s *side) count(ctx context.Context, counts *balance, batch *records) error {
 	defer spareRecords.Put(batch)
 	s.rows += len(batch.ends)
 	start := 0

@@ -27,8 +27,8 @@ type output struct {
 	bytes   int
 }
 
-// write writes the tally's runs as a Parquet file.
-func (q Query) write(ctx context.Context, w io.Writer, counts *tally) error {
+// write writes the balance's runs as a Parquet file.
+func (q Query) write(ctx context.Context, w io.Writer, counts *balance) error {
 	fields := append(slices.Clip(q.Columns), TypeField)
 	out := &output{file: writer.New(w, fields), fields: q.Columns, vectors: emptyVectors(fields)}
 	out.file.Within(ctx, q.Table.Cache)
@@ -43,14 +43,14 @@ func (q Query) write(ctx context.Context, w io.Writer, counts *tally) error {
 }
 
 // writeKinds puts the deletes first, so that a copy can apply them by its own key before it inserts.
-func writeKinds(out *output, counts *tally) error {
+func writeKinds(out *output, counts *balance) error {
 	if err := writeKind(out, counts, Delete, -1); err != nil {
 		return err
 	}
 	return writeKind(out, counts, Insert, +1)
 }
 
-func writeKind(out *output, counts *tally, kind Kind, sign int64) error {
+func writeKind(out *output, counts *balance, kind Kind, sign int64) error {
 	return counts.merge(func(record []byte, count int64) error {
 		for range sign * count {
 			if err := out.add(record, kind); err != nil {
@@ -62,7 +62,7 @@ func writeKind(out *output, counts *tally, kind Kind, sign int64) error {
 }
 
 // writePairs gathers the records of each key, which follow one another.
-func (q Query) writePairs(out *output, counts *tally) error {
+func (q Query) writePairs(out *output, counts *balance) error {
 	var key, before, after []byte // a row is never empty
 	finish := func() (err error) {
 		switch {

@@ -118,6 +118,10 @@ func (s *Set) Live(ctx context.Context, data column.File, group int, rows []colu
 
 // Deleted returns the deleted rows of each group of a data file, which is open as data.
 func Deleted(ctx context.Context, table *scan.Table, file *scan.File, data column.File) ([][]column.Range, error) {
+	return memo.Run(ctx, table.Cache, func(ctx context.Context) ([][]column.Range, error) { return deleted(ctx, table, file, data) })
+}
+
+func deleted(ctx context.Context, table *scan.Table, file *scan.File, data column.File) ([][]column.Range, error) {
 	s, err := Load(ctx, table, file, data)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,11 @@ func (s *Set) loadEquality(ctx context.Context, table *scan.Table, file *scan.Fi
 		if err != nil {
 			return nil, err
 		}
-		bundles := bundle(files)
+		most := int64(maxBundleKeys)
+		if parallel.IsSerial(ctx) {
+			most = fewBundleKeys
+		}
+		bundles := bundle(files, most)
 		test.sets, err = parallel.Map(ctx, len(bundles), parallelLoads, func(ctx context.Context, i int) (*keySet, error) {
 			return s.loadKeys(ctx, table, key, bundles[i])
 		})
@@ -64,8 +68,8 @@ func groupByKey(files []*scan.Delete) (groups [][]*scan.Delete) {
 	return groups
 }
 
-// maxBundleKeys keeps large files out of bundles, which copy their keys.
-const maxBundleKeys = 1 << 20
+// maxBundleKeys keeps large files out of bundles, which copy their keys. A job that is short of memory copies fewer.
+const maxBundleKeys, fewBundleKeys = 1 << 20, 1 << 13
 
 // bundle cuts a list of delete files into runs that are each merged into one
 // set, so that a row is looked up in a few sets and not in one for each file.
@@ -73,21 +77,21 @@ const maxBundleKeys = 1 << 20
 // In a table of upserts every data file has its own list: the delete files newer
 // than itself. Runs whose lengths are powers of two, counted from the newest
 // file, recur from list to list, so the cache shares them too.
-func bundle(files []*scan.Delete) (bundles [][]*scan.Delete) {
+func bundle(files []*scan.Delete, mostKeys int64) (bundles [][]*scan.Delete) {
 	for len(files) > 0 {
 		oldest := 1 << bits.TrailingZeros(uint(len(files)))
-		bundles, files = appendBundles(bundles, files[:oldest]), files[oldest:]
+		bundles, files = appendBundles(bundles, files[:oldest], mostKeys), files[oldest:]
 	}
 	return bundles
 }
 
-func appendBundles(bundles [][]*scan.Delete, files []*scan.Delete) [][]*scan.Delete {
+func appendBundles(bundles [][]*scan.Delete, files []*scan.Delete, mostKeys int64) [][]*scan.Delete {
 	var keys int64
 	for _, d := range files {
-		keys += min(max(d.Rows, 0), maxBundleKeys)
+		keys += min(max(d.Rows, 0), mostKeys)
 	}
-	if half := len(files) / 2; half > 0 && keys > maxBundleKeys {
-		return appendBundles(appendBundles(bundles, files[:half]), files[half:])
+	if half := len(files) / 2; half > 0 && keys > mostKeys {
+		return appendBundles(appendBundles(bundles, files[:half], mostKeys), files[half:], mostKeys)
 	}
 	return append(bundles, files)
 }

@@ -47,9 +47,6 @@ type Query struct {
 	// AsStored gives deleted rows too.
 	AsStored bool
 
-	// OneFile has no effect.
-	OneFile bool
-
 	// InertText makes CSV and TSV cells safe to open in a spreadsheet.
 	InertText bool
 
@@ -72,18 +69,25 @@ const (
 var errEnough = errors.New("the limit is reached")
 
 // Scan calls visit with each batch of the rows, in order. The vectors follow the
-// query's fields, and are valid until visit returns. It is part of the caller's
-// job, since only the caller knows how to begin again.
-func Scan(ctx context.Context, q Query, visit func(vectors []*column.Vector, rows int) error) (err error) {
-	defer fault.Recover(&err)
-	r := newRun(q, position{})
-	defer r.finish()
-	return r.batches(ctx, func(b *batch) error {
-		defer r.recycle(b)
-		r.mu.Lock()
-		r.stats.RowsGiven += int64(b.rows)
-		r.mu.Unlock()
-		return visit(b.vectors, b.rows)
+// query's fields, and are valid until visit returns.
+func Scan(ctx context.Context, q Query, visit func(vectors []*column.Vector, rows int) error) error {
+	var given int64
+	return q.Table.Cache.Run(ctx, func(ctx context.Context) (err error) {
+		defer fault.Recover(&err)
+		r := newRun(q, position{})
+		defer r.finish()
+		return r.batches(ctx, func(b *batch) error {
+			defer r.recycle(b)
+			r.mu.Lock()
+			r.stats.RowsGiven += int64(b.rows)
+			read := r.stats.RowsGiven
+			r.mu.Unlock()
+			if read <= given { // by an earlier run of the job, which had the same batches
+				return nil
+			}
+			given = read
+			return visit(b.vectors, b.rows)
+		})
 	})
 }
 

@@ -110,7 +110,7 @@ func countIn(ctx context.Context, p *funnel.Plan, i int, table *scan.Table) (uri
 }
 
 func count(ctx context.Context, table *scan.Table, file *scan.File) (int64, error) {
-	return rows.Count(ctx, rows.Query{Table: table, Files: rows.These(file), OneFile: true, Limit: -1})
+	return rows.Count(ctx, rows.Query{Table: table, Files: rows.These(file), Limit: -1})
 }
 
 // searchDeletes asks the file itself whether it has a column of the filter, since a manifest need not list them all.

@@ -6,6 +6,7 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/datafile"
 	"icebergfs/internal/content/rewrite"
 	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/storage"
@@ -77,7 +78,7 @@ func holdOpen(ctx context.Context, files plans.Files, e entry) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, aheadLife)
 	defer cancel()
-	file, err := files.Table.Store.Open(ctx, e.file.Path)
+	file, err := datafile.OpenStored(ctx, files.Table, e.file.Path, e.file.Encrypted)
 	if err != nil {
 		return
 	}

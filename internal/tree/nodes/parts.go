@@ -119,6 +119,9 @@ func (p *part) Open(ctx context.Context) (storage.File, error) {
 func (p *part) makeNext() {
 	tree := p.dir.door
 	p.dir.workAhead(p.index, parallel.Cores, parallel.Cores, func(_ context.Context, files plans.Files, e entry) {
+		if files.Table.Cache.Wanted() {
+			return
+		}
 		next := p.dir.newPart(files, e) // and finished even when the reader arrives, who then shares the work
 		_, _ = tree.measure(tree.Lifetime, next.key, func(ctx context.Context) (storage.File, error) { return next.open(ctx, files.Table) })
 	})
@@ -141,7 +144,7 @@ func (p *part) copiesPages() bool {
 }
 
 func (p *part) writeRows(ctx context.Context, w io.Writer, table *scan.Table) error {
-	q := rows.Query{Table: table, Files: rows.These(), OneFile: true, Fields: p.dir.query.FileFields(), Limit: -1, InertText: p.dir.door.InertText}
+	q := rows.Query{Table: table, Files: rows.These(), Fields: p.dir.query.FileFields(), Limit: -1, InertText: p.dir.door.InertText}
 	if p.file != nil {
 		q.Files = rows.These(p.file)
 	}

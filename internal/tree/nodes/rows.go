@@ -56,7 +56,7 @@ func (s rowSource) query(ctx context.Context, state *funnel.Table) (q rows.Query
 	if v.query.Source.Kind == grammar.Changes {
 		q = changesDir{v}.changes(state).Rows()
 	} else {
-		q = rows.Query{Table: files.Table, Files: files.Scans, OneFile: files.Len() == 1, AsStored: v.query.Form.Raw}
+		q = rows.Query{Table: files.Table, Files: files.Scans, AsStored: v.query.Form.Raw}
 	}
 	q.Limit, q.InertText = v.query.Limit, v.door.InertText
 	q.Fields, err = v.query.RowFields()

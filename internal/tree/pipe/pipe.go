@@ -22,6 +22,10 @@ const (
 
 	// pauseAtRest is how long a writer waits for its reader otherwise.
 	pauseAtRest = 10 * time.Second
+
+	// A stream may last for hours, so it takes turns with work that wants its memory. A turn
+	// is at least shortestTurn, and turnPerStart times what the writer took to get going.
+	shortestTurn, turnPerStart = 5 * time.Second, 4
 )
 
 // errPaused makes a writer return, and so give back what it had read ahead.
@@ -37,6 +41,9 @@ type Pipe struct {
 	writing context.Context
 	stop    context.CancelFunc
 	env     funnel.Env
+
+	// Of the writer's current call. turnEnds is zero until it has written.
+	called, turnEnds time.Time
 
 	// The writer lends a chunk and sleeps until it is used up, so most Reads wake nobody.
 	mu   sync.Mutex
@@ -72,7 +79,12 @@ func New(lifetime context.Context, env funnel.Env, write func(context.Context, i
 	go func() {
 		defer close(p.ended)
 		defer fault.Recover(&p.err)
-		for p.err = write(p.writing, p); errors.Is(p.err, errPaused); p.err = write(p.writing, p) {
+		for {
+			p.called, p.turnEnds = time.Now(), time.Time{}
+			p.err = write(p.writing, p)
+			if !errors.Is(p.err, errPaused) {
+				return
+			}
 			env.Metrics.Counter(metrics.StreamsParked).Add(1)
 			select {
 			case <-p.wanted:
@@ -84,6 +96,11 @@ func New(lifetime context.Context, env funnel.Env, write func(context.Context, i
 }
 
 func (p *Pipe) Write(chunk []byte) (int, error) {
+	if now := time.Now(); p.turnEnds.IsZero() {
+		p.turnEnds = now.Add(max(shortestTurn, turnPerStart*now.Sub(p.called)))
+	} else if now.After(p.turnEnds) && p.env.Cache.Wanted() {
+		return 0, errPaused
+	}
 	p.lend(chunk)
 	p.filled.raise()
 	err := p.awaitReader(len(chunk))

@@ -81,3 +81,26 @@ func TestAPausedReaderParksItsWriter(t *testing.T) {
 		})
 	}
 }
+
+func TestABusyStreamTakesTurns(t *testing.T) {
+	for wanted, want := range map[bool]int{true: 3, false: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			turns, env := 0, funnel.Env{Cache: contested{wanted: wanted}, Metrics: new(metrics.Set)}
+			p := New(t.Context(), env, func(_ context.Context, w io.Writer) (err error) {
+				for turns++; err == nil; {
+					_, err = io.WriteString(w, "a")
+				}
+				return err
+			})
+			defer p.Close()
+			for end := time.Now().Add(shortestTurn * 5 / 2); time.Now().Before(end); time.Sleep(pauseUnderPressure / 2) {
+				if n, err := p.Read(t.Context(), make([]byte, 1)); n != 1 {
+					t.Fatal(err)
+				}
+			}
+			if synctest.Wait(); turns != want {
+				t.Errorf("wanted: %t, with %d turns", wanted, turns)
+			}
+		})
+	}
+}

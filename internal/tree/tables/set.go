@@ -3,10 +3,10 @@
 package tables
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,6 +70,7 @@ func (s *Set) Table(at Address) *Table {
 	if !known {
 		t = &Table{Address: at, set: s}
 		t.state = poll.New(s.Lifetime, t.load)
+		t.memory = s.Env.Cache.Retain(strings.TrimSpace("the metadata of the table "+strings.Join(at.Name, ".")), t.state.Forget)
 		s.tables.Add(at.Path, t)
 	}
 	return t
@@ -89,21 +90,4 @@ func (s *Set) retire(t *Table) {
 		s.tables.Remove(t.Path)
 	}
 	t.release()
-}
-
-// trim forgets the metadata of the tables used longest ago, so that a walk of a
-// whole catalog stays within room. It spares the table that is being loaded.
-func (s *Set) trim(loading *Table, room int64) {
-	tables := s.All()
-	slices.SortFunc(tables, func(a, b *Table) int { return cmp.Compare(b.lastUsed.Load(), a.lastUsed.Load()) })
-	for _, t := range tables {
-		switch state := t.Status().Value; {
-		case state == nil:
-		case room < 0 && t != loading:
-			t.state.Forget()
-			t.release()
-		default:
-			room -= footprint(state.Source)
-		}
-	}
 }

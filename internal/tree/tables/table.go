@@ -7,9 +7,7 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
-	"time"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
@@ -28,21 +26,27 @@ const maxExpired = 100_000
 // what they do when the catalog answers with an error.
 type Table struct {
 	Address
-	set      *Set
-	state    *poll.Value[*funnel.Table]
-	lastUsed atomic.Int64
-	surveys  surveyClock
-	uuid     string // only load uses it, and one runs at a time
+	set     *Set
+	state   *poll.Value[*funnel.Table]
+	memory  memo.Retained // for the state, which the budget may take back
+	surveys surveyClock
+
+	// These outlast a state that is taken back. Only load uses them, and one runs at a time.
+	uuid      string
+	wasLoaded bool
+	snapshots []int64
 
 	mu      sync.Mutex
 	expired map[int64]bool
-	memory  memo.Lease // for the state; nil if there is none
 }
 
 // FreshOrFail is for a name that moves, such as current. It passes on any error of the catalog.
 func (t *Table) FreshOrFail(ctx context.Context) (*funnel.Table, error) {
-	t.lastUsed.Store(time.Now().UnixNano())
-	return t.state.Get(ctx, t.set.Refresh)
+	state, err := t.state.Get(ctx, t.set.Refresh)
+	if state != nil {
+		_ = t.memory.Use(ctx, footprint(state.Source)) // it has fitted before
+	}
+	return state, err
 }
 
 // LastGoodUnlessGone is for a name that never changes meaning, such as a snapshot's.
@@ -89,13 +93,16 @@ func Search[T any](ctx context.Context, t *Table, first func(context.Context) (*
 
 func (t *Table) load(ctx context.Context, previous *funnel.Table) (*funnel.Table, error) {
 	state, err := t.read(ctx, previous)
+	if err != nil && previous == nil {
+		t.release()
+	} else if err != nil {
+		_ = t.memory.Use(ctx, footprint(previous.Source)) // it has fitted before
+	}
 	switch {
-	case previous != nil && errors.Is(err, fs.ErrNotExist):
+	case t.wasLoaded && errors.Is(err, fs.ErrNotExist):
 		return nil, fault.Stale("the table has gone: %v", err)
 	case previous != nil && errors.Is(err, fault.ErrTransient):
 		t.set.Failed("refresh", t.Path, err) // no caller will see it
-	case err == nil && state != previous:
-		t.set.trim(t, t.set.Env.Cache.Limit()/4)
 	}
 	return state, err
 }
@@ -109,48 +116,27 @@ func (t *Table) read(ctx context.Context, previous *funnel.Table) (*funnel.Table
 	if err != nil || latest == before {
 		return previous, err
 	}
-	if err := t.reserve(ctx, latest); err != nil {
+	if err := t.memory.Use(ctx, footprint(latest)); err != nil {
 		return nil, err
 	}
 	state, err := funnel.NewTable(t.set.Env, strings.Join(t.Name, "."), latest)
 	if err != nil {
 		return nil, err
 	}
-	if previous == nil && latest.Caveat != "" {
+	if !t.wasLoaded && latest.Caveat != "" {
 		t.set.Env.Logger.Warn("the table's state is a guess", "table", t.Path, "reason", latest.Caveat)
 	}
-	return state, t.follow(previous, state)
+	return state, t.follow(state)
 }
 
 // footprint is the memory of a metadata file's text and of what is parsed from it.
 func footprint(source *catalog.Table) int64 { return 3 * int64(len(source.Metadata)) }
 
-// reserve makes room for a new state in place of the last.
-func (t *Table) reserve(ctx context.Context, source *catalog.Table) (err error) {
-	t.mu.Lock()
-	if t.memory == nil {
-		t.memory, err = t.set.Env.Cache.Reserve(ctx, "the metadata of "+cmp.Or(source.MetadataLocation, t.Path), 0)
-	}
-	memory := t.memory
-	t.mu.Unlock()
-	if err != nil {
-		return err
-	}
-	return memory.Resize(ctx, footprint(source))
-}
-
 // release gives back the memory of the table's state.
-func (t *Table) release() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.memory != nil {
-		t.memory.Release()
-		t.memory = nil
-	}
-}
+func (t *Table) release() { _ = t.memory.Use(t.set.Lifetime, 0) } // which cannot fail
 
 // follow checks that a state is of the same table, and notes the snapshots that it has lost.
-func (t *Table) follow(previous, state *funnel.Table) error {
+func (t *Table) follow(state *funnel.Table) error {
 	t.uuid = cmp.Or(t.uuid, state.UUID)
 	if state.UUID != "" && state.UUID != t.uuid {
 		if t.Path != "." {
@@ -158,18 +144,19 @@ func (t *Table) follow(previous, state *funnel.Table) error {
 		}
 		return fault.Stale("the table was replaced by another: its table-uuid changed from %s to %s; open or mount it again", t.uuid, state.UUID)
 	}
-	if previous == nil {
-		return nil
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.expired == nil || len(t.expired) > maxExpired {
 		t.expired = map[int64]bool{}
 	}
-	for _, s := range previous.Snapshots {
-		if state.Snapshot(s.ID) == nil {
-			t.expired[s.ID] = true
+	for _, id := range t.snapshots {
+		if state.Snapshot(id) == nil {
+			t.expired[id] = true
 		}
+	}
+	t.wasLoaded, t.snapshots = true, t.snapshots[:0]
+	for _, s := range state.Snapshots {
+		t.snapshots = append(t.snapshots, s.ID)
 	}
 	return nil
 }

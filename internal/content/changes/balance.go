@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// memoryStep is how much a tally asks for at a time.
+	// memoryStep is how much a balance asks for at a time.
 	memoryStep = 4 << 20
 
-	// A tally waits for up to the first of these fractions of the budget, and takes up to the second.
+	// A balance waits for up to the first of these fractions of the budget, and takes up to the second.
 	ownFraction, mostFraction = 16, 4
 
 	// bytesPerEntry is a record's share of the map, and of the list that sorts it.
@@ -28,21 +28,21 @@ const (
 	runBuffer = 32 << 10
 )
 
-// A tally counts each distinct record: up when it is added, and down when it is removed.
+// A balance counts each distinct record: up when it is added, and down when it is removed.
 //
 // A record whose count returns to zero is forgotten at once. A rewrite mostly
-// keeps its rows in order, so while the two sides are read in step, the tally holds
+// keeps its rows in order, so while the two sides are read in step, the balance holds
 // little but the true changes. When it outgrows its memory all the same, it is
 // sorted and spilled as a run. Merging the runs adds up what they hold of each
 // record. Whole records are compared throughout, and the result is in their order,
 // so neither a hash nor the amount of memory has any say in it.
-type tally struct {
+type balance struct {
 	cache   memo.Cache
 	counts  map[string]int64
 	bytes   int64
 	longest int64 // of all the records
 
-	// A tally waits for its first memory, so that its runs are not too many. The rest is what others can spare.
+	// A balance waits for its first memory, so that its runs are not too many. The rest is what others can spare.
 	own    memo.Lease
 	spare  []func() // each gives back a memoryStep
 	leased int64
@@ -50,90 +50,90 @@ type tally struct {
 	runs []memo.Blob
 }
 
-func newTally(ctx context.Context, cache memo.Cache) (*tally, error) {
+func newBalance(ctx context.Context, cache memo.Cache) (*balance, error) {
 	lease, err := cache.Reserve(ctx, "comparing rows", memoryStep)
-	return &tally{cache: cache, counts: map[string]int64{}, own: lease, leased: memoryStep}, err
+	return &balance{cache: cache, counts: map[string]int64{}, own: lease, leased: memoryStep}, err
 }
 
-func (t *tally) add(record []byte, change int64) {
-	switch count := t.counts[string(record)]; count {
+func (b *balance) add(record []byte, change int64) {
+	switch count := b.counts[string(record)]; count {
 	case -change:
-		delete(t.counts, string(record))
-		t.bytes -= int64(len(record)) + bytesPerEntry
+		delete(b.counts, string(record))
+		b.bytes -= int64(len(record)) + bytesPerEntry
 	case 0:
-		t.bytes += int64(len(record)) + bytesPerEntry
-		t.longest = max(t.longest, int64(len(record)))
+		b.bytes += int64(len(record)) + bytesPerEntry
+		b.longest = max(b.longest, int64(len(record)))
 		fallthrough
 	default:
-		t.counts[string(record)] = count + change
+		b.counts[string(record)] = count + change
 	}
 }
 
 // fit finds memory for what has been added, or else spills it.
-func (t *tally) fit(ctx context.Context) error {
-	if len(t.spare) > 0 && t.cache.Wanted() {
-		return t.spill(ctx)
+func (b *balance) fit(ctx context.Context) error {
+	if len(b.spare) > 0 && b.cache.Wanted() {
+		return b.spill(ctx)
 	}
-	for ; t.bytes > t.leased; t.leased += memoryStep {
-		if t.leased < t.cache.Limit()/ownFraction {
-			if err := t.own.Add(ctx, memoryStep); err != nil {
+	for ; b.bytes > b.leased; b.leased += memoryStep {
+		if b.leased < b.cache.Limit()/ownFraction {
+			if err := b.own.Add(ctx, memoryStep); err != nil {
 				return err
 			}
 			continue
 		}
-		if t.leased >= t.cache.Limit()/mostFraction {
-			return t.spill(ctx)
+		if b.leased >= b.cache.Limit()/mostFraction {
+			return b.spill(ctx)
 		}
-		release, ok := t.cache.Spare(ctx, memoryStep)
+		release, ok := b.cache.Spare(ctx, memoryStep)
 		if !ok {
-			return t.spill(ctx)
+			return b.spill(ctx)
 		}
-		t.spare = append(t.spare, release)
+		b.spare = append(b.spare, release)
 	}
 	return nil
 }
 
 // spill writes the counts as a run, and gives back the spare memory.
-func (t *tally) spill(ctx context.Context) error {
-	run := t.cache.Scratch(ctx)
-	t.runs = append(t.runs, run)
+func (b *balance) spill(ctx context.Context) error {
+	run := b.cache.Scratch(ctx)
+	b.runs = append(b.runs, run)
 	out := bufio.NewWriterSize(run, runBuffer)
-	for _, record := range slices.Sorted(maps.Keys(t.counts)) {
-		_, _ = out.Write(binary.AppendUvarint(binary.AppendVarint(out.AvailableBuffer(), t.counts[record]), uint64(len(record))))
+	for _, record := range slices.Sorted(maps.Keys(b.counts)) {
+		_, _ = out.Write(binary.AppendUvarint(binary.AppendVarint(out.AvailableBuffer(), b.counts[record]), uint64(len(record))))
 		_, _ = out.WriteString(record) // Flush tells of any failure
 	}
-	t.counts, t.bytes = map[string]int64{}, 0
-	t.releaseSpare()
+	b.counts, b.bytes = map[string]int64{}, 0
+	b.releaseSpare()
 	return cmp.Or(out.Flush(), run.Finish())
 }
 
 // finish spills what is left, and keeps only the memory to merge the runs.
-func (t *tally) finish(ctx context.Context) error {
-	if err := t.spill(ctx); err != nil {
+func (b *balance) finish(ctx context.Context) error {
+	if err := b.spill(ctx); err != nil {
 		return err
 	}
-	return t.own.Resize(ctx, int64(len(t.runs))*(runBuffer+t.longest))
+	return b.own.Resize(ctx, int64(len(b.runs))*(runBuffer+b.longest))
 }
 
-func (t *tally) releaseSpare() {
-	for _, release := range t.spare {
+func (b *balance) releaseSpare() {
+	for _, release := range b.spare {
 		release()
 	}
-	t.leased, t.spare = t.leased-int64(len(t.spare))*memoryStep, nil
+	b.leased, b.spare = b.leased-int64(len(b.spare))*memoryStep, nil
 }
 
-func (t *tally) close() {
-	t.releaseSpare()
-	t.own.Release()
-	for _, run := range t.runs {
+func (b *balance) close() {
+	b.releaseSpare()
+	b.own.Release()
+	for _, run := range b.runs {
 		run.Close()
 	}
 }
 
 // merge visits each record of the runs whose count is not zero, in order. It is valid until visit returns.
-func (t *tally) merge(visit func(record []byte, count int64) error) error {
+func (b *balance) merge(visit func(record []byte, count int64) error) error {
 	var open runHeap
-	for _, run := range t.runs {
+	for _, run := range b.runs {
 		open = append(open, &runReader{in: bufio.NewReaderSize(io.NewSectionReader(run, 0, run.Size()), runBuffer)})
 	}
 	// Each reader starts on an empty record with a count of zero, which sorts first.
