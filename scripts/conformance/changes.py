@@ -2,6 +2,7 @@
 """Holds changes/ of a mount of SET/warehouse against the difference of Spark's rows. See README.md."""
 
 import argparse
+import errno
 import itertools
 import json
 import sys
@@ -58,6 +59,16 @@ def check(changes: Path, before: Bag, after: Bag) -> None:
     require(Counter(pairs) == Counter((key, key, "UPDATE_AFTER") for key in set(old) & set(new)), "other updates")
 
 
+def is_refused(view: Path) -> bool:
+    try:
+        (view / "export.parquet").stat()
+    except OSError as error:
+        if error.errno != errno.ENOTSUP:
+            raise
+        return True
+    return False
+
+
 def ranges(table: Path, sides: list[Side], most: int) -> Iterator[tuple[Path, Bag, Bag]]:
     def rows_at(path: Path) -> Bag:
         return bag(read_file(path / "export.parquet").to_pylist())
@@ -69,6 +80,10 @@ def ranges(table: Path, sides: list[Side], most: int) -> Iterator[tuple[Path, Ba
         changes = table / "changes" / f"{a.snapshot}..{b.snapshot}@{b.schema}"
         # Spark gave a's rows under a's own schema. Under b's they are our own, which check.py holds to Spark's.
         old, new = (table / "snapshots" / f"{side.snapshot}@{b.schema}" for side in (a, b))
+        if a.schema != b.schema and is_refused(old):
+            # The table was replaced, and a column has another type.
+            require(is_refused(changes), f"{changes} compares rows that cannot be read")
+            continue
         yield changes, bag(a.rows.to_pylist()) if a.schema == b.schema else rows_at(old), bag(b.rows.to_pylist())
         for case in [case for case in b.view["cases"] if 0 < case["count"] < len(b.rows)][:1]:
             where = f"where={case['where']}"

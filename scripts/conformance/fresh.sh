@@ -33,6 +33,7 @@ check() {
 	"$2" mount "$set_dir/warehouse" "$work/mount" --cache "$work/cache"
 	"$PYSPARK_PYTHON" scripts/conformance/check.py "$set_dir" "$work/mount" --checks "$1"
 	[[ $1 != *parts* ]] || "$PYSPARK_PYTHON" scripts/conformance/changes.py "$set_dir" "$work/mount" --pairs 12
+	[[ $1 != *parts* ]] || "$PYSPARK_PYTHON" scripts/conformance/history.py "$set_dir" "$work/mount"
 	if grep -E '"(sizes_corrected|slots_overflowed)": *[1-9]' "$work/mount/.icebergfs/stats.json"; then exit 1; fi
 	bin/icebergfs unmount "$work/mount"
 }

@@ -1,7 +1,7 @@
 """Writes a conformance set: tables by Spark and Iceberg Java, and what each view and predicate must give.
 
 usage: make.py OUT SEED RANDOM_TABLES CLASSPATH [RECIPE...]
-CLASSPATH holds iceberg-spark-runtime and the compiled Edits.java. Needs pyspark 4.1 and pyarrow.
+CLASSPATH holds iceberg-spark-runtime and the compiled Edits.java. Needs pyspark 4.1, pyarrow and PyIceberg.
 The tables are written under CONFORMANCE_WAREHOUSE, which their metadata records, and then copied to OUT.
 """
 
@@ -61,6 +61,8 @@ def main() -> None:
         (out / "expected" / f"{name}.jsonl").write_text(
             "".join(json.dumps(v, ensure_ascii=False) + "\n" for v in views)
         )
+        if table.past.before:
+            table.past.write(out / "expected" / f"{name}.past.json")
         shutil.rmtree(out / "warehouse/db" / name, ignore_errors=True)
         shutil.copytree(table.dir, out / "warehouse/db" / name, ignore=shutil.ignore_patterns("*.crc", "_SUCCESS"))
         print(name, len(views), "views", len(views[0]["files"]), "files", flush=True)

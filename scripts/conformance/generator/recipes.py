@@ -218,42 +218,36 @@ def empty(t: Table) -> None:
     t.create(BASIC)
 
 
+STEPS = ["insert"] * 4 + ["delete", "spec"] * 2 + ["update", "equality", "rename", "add", "drop", "widen", "compact"]
+STEPS += ["tag", "roll back", "expire"]
+
+
 def random_history(t: Table) -> None:
     rng = t.rng
     t.epoch = rng.choice(["1970-01-01", "2026-08-25"])
-    t.create(
+    version = rng.choice("23")
+    props = MOR | {"format-version": version, "write.parquet.compression-codec": rng.choice(["zstd", "snappy", "gzip"])}
+    columns = (
         "id bigint, ts timestamp, day date, name string, qty int, c1 float, "
-        "c2 decimal(8,2), c3 string, c4 struct<x:int,y:string>",
-        props=MOR
-        | {
-            "format-version": rng.choice("23"),
-            "write.parquet.compression-codec": rng.choice(["zstd", "snappy", "gzip"]),
-        },
+        "c2 decimal(8,2), c3 {}, c4 struct<x:int,y:string>"
     )
+    # A replacement keeps the id of c3, whatever its type.
+    for steps in rng.choice([[range(16)], [range(16)], [range(6), range(6, 16)], [range(15), range(15, 16)]]):
+        t.create(columns.format(rng.choice(["string", "string", "int", "date"])), props=props)
+        t.insert(times=1 if steps.start else 2)
+        t.past.note()
+        random_steps(t, steps, can_expire=version == "2")  # PyIceberg writes no version 3
+
+
+def random_steps(t: Table, steps: range, can_expire: bool) -> None:
+    rng = t.rng
     fields = ["days(ts)", "months(day)", "bucket(3, name)", "truncate(100, qty)"]
     rng.shuffle(fields)
     loose = ["c1", "c2", "c3", "c4"]
     active: list[str] = []
     wider = {"qty": "bigint", "c1": "double", "c2": "decimal(19,2)"}
-    t.insert(times=2)
-    for step in range(16):
-        what = rng.choice(
-            ["insert"] * 4
-            + [
-                "delete",
-                "delete",
-                "update",
-                "equality",
-                "rename",
-                "add",
-                "drop",
-                "widen",
-                "spec",
-                "spec",
-                "compact",
-                "tag",
-            ]
-        )
+    for step in steps:
+        what = rng.choice(STEPS)
         if what == "insert":
             t.insert()
         elif what == "delete":
@@ -284,6 +278,11 @@ def random_history(t: Table) -> None:
             t.call("rewrite_data_files", "options => map('rewrite-all', 'true'), where => 'id < 150'")
         elif what == "tag":
             t.alter(f"CREATE TAG t{step}")
+        elif what == "roll back":
+            t.roll_back()
+        elif what == "expire" and can_expire:
+            t.expire_by_pyiceberg()
+        t.past.note()
 
 
 NAMED = [

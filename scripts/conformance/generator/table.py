@@ -14,6 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from past import Past
 from predicates import Row, random_predicate, value_at
 from pyspark.sql.pandas.types import to_arrow_schema
 
@@ -44,6 +45,7 @@ class Table:
         self.next_id, self.epoch = 0, "2026-08-25"
         self.centres: dict[str, tuple[int, float, bool]] = {}
         self.edits = spark._jvm.Edits
+        self.past = Past(self.dir)
 
     def sql(self, text: str) -> Any:
         return self.spark.sql(text.replace("{t}", self.full))
@@ -60,7 +62,7 @@ class Table:
             props or {}
         )
         by = f"PARTITIONED BY ({partitions})" if partitions else ""
-        self.sql(f"CREATE TABLE {{t}} ({columns}) USING iceberg {by} TBLPROPERTIES ({self.pairs(props)})")
+        self.sql(f"CREATE OR REPLACE TABLE {{t}} ({columns}) USING iceberg {by} TBLPROPERTIES ({self.pairs(props)})")
 
     @staticmethod
     def pairs(props: dict[str, str]) -> str:
@@ -152,6 +154,17 @@ class Table:
     def equality(self, keys: str, everywhere: bool = False, whole_row: bool = False) -> None:
         self.edits.equalityDelete(self.java(), *self.some_rows(), keys, everywhere, whole_row)
 
+    def roll_back(self) -> None:
+        table = self.java()
+        parent = table.currentSnapshot().parentId()
+        if parent and table.snapshot(parent):
+            self.call("rollback_to_snapshot", f"snapshot_id => {parent}")
+
+    def expire_by_pyiceberg(self) -> None:
+        old = self.past.expirable()
+        if old:
+            self.past.expire(self.rng.sample(old, self.rng.randint(1, len(old))))
+
     def add_with_default(self, name: str, value: str) -> None:
         self.edits.addWithDefault(self.java(), name, value)
 
@@ -175,8 +188,10 @@ class Table:
         for entry in self.rng.sample(log, min(1, len(log))):
             yield f"snapshots/{entry.id}", f"{self.full} VERSION AS OF {entry.id}", "", entry.id
         for entry in log[-2:-1]:
+            # Where the log may have a hole, Spark's answer for a time after an entry is a guess.
+            has_holes = len(log) < len(self.past.log)
             when = (
-                dt.datetime.fromtimestamp((entry.ms + 1) / 1000, dt.UTC)
+                dt.datetime.fromtimestamp((entry.ms + (not has_holes)) / 1000, dt.UTC)
                 .isoformat(timespec="milliseconds")
                 .replace("+00:00", "Z")
             )
