@@ -42,14 +42,7 @@ type ref struct {
 }
 
 // Attach makes a plan of a selection, which any state of the table may have made.
-func (t *Table) Attach(s *Selection) *Plan {
-	table := t.ScanTable(s.Revision)
-	if s.since != nil {
-		table = new(*table)
-		table.Store = t.storeFor(s.Revision.Snapshot, s.since)
-	}
-	return &Plan{s, t, table}
-}
+func (t *Table) Attach(s *Selection) *Plan { return &Plan{s, t, t.ScanRange(s.Revision, s.since)} }
 
 // Len is the number of files.
 func (p *Selection) Len() int { return len(p.refs) }

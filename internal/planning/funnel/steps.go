@@ -91,7 +91,7 @@ func (t *Table) runSteps(ctx context.Context, in input) (*Plan, error) {
 		return nil, p.explainMissing(ctx, err)
 	}
 	p.Report.Caveats = slices.Clip(in.caveats)
-	p.tally(pruner, sieves)
+	p.addUp(pruner, sieves)
 	if !skippedFiles {
 		counted := p.Report.Summaries
 		counted.Manifests = p.Report.Snapshot.Manifests
@@ -173,7 +173,7 @@ func markOpened(all []manifest.Info, data, deletes []*manifest.Info) []ListedMan
 // maxCaveats keeps a writer that slips in every manifest from filling the report.
 const maxCaveats = 3
 
-func (p *Plan) tally(pruner *pruner, sieves []*sieve) {
+func (p *Plan) addUp(pruner *pruner, sieves []*sieve) {
 	r := &p.Report
 	for _, test := range pruner.tests {
 		r.Tests = append(r.Tests, Outcome{Test: test})

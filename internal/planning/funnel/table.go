@@ -155,6 +155,16 @@ func (t *Table) ScanTable(r metadata.Revision) *scan.Table {
 	return &table
 }
 
+// ScanRange is ScanTable for files that may belong to another snapshot instead. That one may be nil.
+func (t *Table) ScanRange(r metadata.Revision, other *metadata.Snapshot) *scan.Table {
+	table := t.ScanTable(r)
+	if other != nil {
+		table = new(*table)
+		table.Store = t.storeFor(r.Snapshot, other)
+	}
+	return table
+}
+
 // Locate returns the URI from which a path in a manifest is read.
 func (t *Table) Locate(path string) string { return t.store.locate(path) }
 

@@ -87,6 +87,3 @@ func (t *Table) SchemasUpTo(r Revision) []*schema.Schema {
 	}
 	return slices.DeleteFunc(slices.Clone(t.Schemas), func(s *schema.Schema) bool { return s.ID > last })
 }
-
-// Appends is Between. Only the manifests say whether those commits appended: see funnel.Table.CheckAppends.
-func (t *Table) Appends(a, b *Snapshot) ([]*Snapshot, error) { return t.Between(a, b) }

@@ -34,10 +34,21 @@ type Snapshot struct {
 // Time is when the snapshot was committed.
 func (s *Snapshot) Time() time.Time { return time.UnixMilli(s.Millis).UTC() }
 
-// is takes nil for the empty table. An id alone would not do: Paimon uses one again after a rollback.
-func (s *Snapshot) is(other *Snapshot) bool {
-	return s == other || s != nil && other != nil && s.ID == other.ID && s.Millis == other.Millis && s.ManifestList == other.ManifestList
+// An Identity tells a snapshot from any other of its table. An id alone would not do: Paimon uses one again after a rollback.
+type Identity struct {
+	id, millis   int64
+	manifestList string
 }
+
+// Identity takes nil for the empty table.
+func (s *Snapshot) Identity() Identity {
+	if s == nil {
+		return Identity{}
+	}
+	return Identity{s.ID, s.Millis, s.ManifestList}
+}
+
+func (s *Snapshot) is(other *Snapshot) bool { return s.Identity() == other.Identity() }
 
 // Summary returns what the writer said of the commit, "operation" included. Any
 // of it may be missing or wrong.

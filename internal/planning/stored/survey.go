@@ -140,11 +140,13 @@ func (s *surveyor) walk(ctx context.Context) error {
 			return fault.Unsupported("%s lies more than %d folders deep; a link may lead in a circle", level[0], maxDepth)
 		}
 		err := parallel.Each(ctx, len(level), requestsInFlight, func(ctx context.Context, i int) error {
-			entries, err := s.table.Source.Store.List(ctx, level[i])
-			if err != nil && (depth == 0 || !errors.Is(err, fs.ErrNotExist)) { // a folder may just have been removed
-				return err
+			err := storage.ListFlat(ctx, s.table.Source.Store, level[i], func(entries []storage.Entry) error {
+				return s.memory.Add(ctx, s.seeAll(level[i], entries))
+			})
+			if depth > 0 && errors.Is(err, fs.ErrNotExist) { // a folder may just have been removed
+				return nil
 			}
-			return s.memory.Add(ctx, s.seeAll(level[i], entries))
+			return err
 		})
 		if err != nil {
 			return err

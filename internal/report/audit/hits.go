@@ -24,8 +24,7 @@ import (
 	"icebergfs/internal/schema"
 )
 
-// Files are searched a few at once, and written out a batch at a time.
-const searchesInFlight, searchBatch = 8, 256
+const searchesInFlight = 8
 
 // A hit is a line of hits.tsv. A file with no content has no line.
 type hit struct {
@@ -33,8 +32,8 @@ type hit struct {
 	stored, live int64
 }
 
-// Hits writes hits.tsv for a plan of the files that a state of a table retains.
-func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table) error {
+// Hits writes hits.tsv for a plan of the files that a state of a table retains, and for the others that a survey found.
+func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table, survey *stored.Survey) error {
 	inventory, err := stored.TakeInventory(ctx, state, p.Filter)
 	if err != nil {
 		return err
@@ -48,10 +47,7 @@ func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table)
 		return err
 	}
 	defer lease.Release()
-	strays, gaps, err := findStrays(ctx, state)
-	if err != nil {
-		return err
-	}
+	strays, gaps := findStrays(state, survey)
 	named := p.Len() + len(inventory.Suspects)
 	search := func(ctx context.Context, i int) (h hit, err error) {
 		switch {
@@ -75,22 +71,25 @@ func Hits(ctx context.Context, w io.Writer, p *funnel.Plan, state *funnel.Table)
 
 	out, refs := bufio.NewWriter(w), slices.Sorted(maps.Keys(state.Refs))
 	_, _ = out.WriteString("uri\tcontent\trows_stored\trows_current\tsnapshots\trefs\n") // Flush returns the first error
-	for start, all := 0, named+len(strays)+len(gaps); start < all; start += searchBatch {
-		hits, err := parallel.Map(ctx, min(searchBatch, all-start), searchesInFlight, func(ctx context.Context, i int) (hit, error) {
-			return search(ctx, start+i)
-		})
-		if err != nil {
+	searches := parallel.InOrder(parallel.Indexes(named+len(strays)+len(gaps)), searchesInFlight, 1, func(ctx context.Context, i int, emit func(hit) error) error {
+		h, err := search(ctx, i)
+		if err != nil || h.content == "" {
 			return err
 		}
-		for _, h := range slices.DeleteFunc(hits, func(h hit) bool { return h.content == "" }) {
-			ids, keepers := []string{}, map[int64]bool{}
-			for _, s := range inventory.KeepersOf(state, h.uri) {
-				ids, keepers[s.ID] = append(ids, report.SnapshotID(s)), true
-			}
-			names := slices.DeleteFunc(slices.Clone(refs), func(name string) bool { return !keepers[state.Refs[name].SnapshotID] })
-			_, _ = fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n", report.TextCell(h.uri), report.TextCell(h.content), report.Cell(h.stored), report.Cell(h.live),
-				strings.Join(ids, ","), report.TextCell(strings.Join(names, ",")))
+		return emit(h)
+	})
+	err = searches(ctx, func(h hit) error {
+		ids, keepers := []string{}, map[int64]bool{}
+		for _, s := range inventory.KeepersOf(state, h.uri) {
+			ids, keepers[s.ID] = append(ids, report.SnapshotID(s)), true
 		}
+		names := slices.DeleteFunc(slices.Clone(refs), func(name string) bool { return !keepers[state.Refs[name].SnapshotID] })
+		_, err := fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\t%s\n", report.TextCell(h.uri), report.TextCell(h.content), report.Cell(h.stored), report.Cell(h.live),
+			strings.Join(ids, ","), report.TextCell(strings.Join(names, ",")))
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	return out.Flush()
 }

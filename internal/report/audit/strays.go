@@ -25,11 +25,7 @@ type stray struct {
 }
 
 // findStrays also returns a line for each place where there may be more.
-func findStrays(ctx context.Context, t *funnel.Table) (strays []stray, gaps []hit, _ error) {
-	survey, err := stored.TakeSurvey(ctx, t)
-	if err != nil {
-		return nil, nil, err
-	}
+func findStrays(t *funnel.Table, survey *stored.Survey) (strays []stray, gaps []hit) {
 	if survey.ListingError != nil {
 		gaps = append(gaps, notSearched(survey.Location, fmt.Errorf("it could not be listed for unreferenced files: %w", survey.ListingError)))
 	}
@@ -42,7 +38,7 @@ func findStrays(ctx context.Context, t *funnel.Table) (strays []stray, gaps []hi
 	for _, file := range survey.Doubtful {
 		strays = append(strays, stray{file, "set aside"})
 	}
-	return slices.DeleteFunc(strays, func(s stray) bool { return s.Size == 0 || s.isMetadata() }), gaps, nil
+	return slices.DeleteFunc(strays, func(s stray) bool { return s.Size == 0 || s.isMetadata() }), gaps
 }
 
 func liesIn(uri, folder string) bool {

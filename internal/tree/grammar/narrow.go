@@ -41,18 +41,22 @@ func (q Query) named(name string) (Query, error) {
 type filterSpelling struct {
 	parse func(string, predicate.Scope) (*predicate.Expr, error)
 	pin   func(string, predicate.Scope, time.Time) string
+	doubt func(string, predicate.Scope) string
 	other string
 }
 
 var filterSpellings = map[string]filterSpelling{
-	"where.": {predicate.ParseDotted, predicate.PinDotted, "where="},
-	"where=": {predicate.Parse, predicate.Pin, "where."},
+	"where.": {predicate.ParseDotted, predicate.PinDotted, predicate.DoubtDotted, "where="},
+	"where=": {predicate.Parse, predicate.Pin, predicate.Doubt, "where."},
 }
 
 func where(q Query, m Match, table *metadata.Table) (Query, error) {
 	spelling, scope := filterSpellings[m.Word], table.Scope(q.Source.Revision.Schema)
 	filter, err := spelling.parse(m.Argument, scope)
 	if err == nil {
+		if doubt := spelling.doubt(m.Argument, scope); doubt != "" {
+			q.Doubts = append(slices.Clip(q.Doubts), doubt)
+		}
 		return q.Then(Step{Filter: filter}), nil
 	}
 	// Spark also probes for the URL-encoded form of a path that it was given.

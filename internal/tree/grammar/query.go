@@ -22,6 +22,8 @@ type Query struct {
 	Limit   int64          // negative for none
 	Form    Form
 
+	Doubts []string `memo:"-"` // over filters that are valid, but look like slips
+
 	path string `memo:"-"` // as it was typed: two spellings of one question share a key
 }
 

@@ -49,7 +49,7 @@ func (d changesDir) changes(state *funnel.Table) changes.Query {
 		}
 	}
 	return changes.Query{
-		Table: state.ScanTable(q.Source.Revision), Columns: compared, Key: q.Form.Key,
+		Table: state.ScanRange(q.Source.Revision, q.Source.Other), Columns: compared, Key: q.Form.Key,
 		Steps: func(ctx context.Context) iter.Seq2[changes.Step, error] { return d.steps(ctx, state) },
 	}
 }
@@ -68,7 +68,12 @@ func (d changesDir) steps(ctx context.Context, state *funnel.Table) iter.Seq2[ch
 		}
 		before, ordinal := from, int64(0)
 		for _, commit := range commits {
-			if commit.Summary()["operation"] != "replace" { // a compaction changes no row, and as in Spark gets no number
+			isCompaction, err := state.IsCompaction(ctx, before, commit)
+			if err != nil {
+				yield(changes.Step{}, err)
+				return
+			}
+			if !isCompaction { // a compaction changes no row, and as in Spark gets no number
 				step, err := d.step(ctx, state, before, commit)
 				step.Constants = map[int32]schema.Value{changes.OrdinalField.ID: {Int: ordinal}, changes.SnapshotField.ID: {Int: commit.ID}}
 				if !yield(step, err) || err != nil {

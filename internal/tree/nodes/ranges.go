@@ -16,7 +16,7 @@ import (
 type rangesDir struct {
 	tableDir
 	readme string
-	open   func(tableDir, *funnel.Table, grammar.Range) (vfs.Node, error)
+	open   func(context.Context, tableDir, *funnel.Table, grammar.Range) (vfs.Node, error)
 }
 
 func (d rangesDir) listed() smallDir {
@@ -29,7 +29,7 @@ func (d rangesDir) latest(ctx context.Context) (string, time.Time, error) {
 	switch {
 	case err != nil:
 		return "", time.Time{}, err
-	case state.Current == nil || state.Current.ParentID == nil:
+	case state.IsFirst(state.Current):
 		return "..current", updated(state), nil
 	}
 	return "current^..current", updated(state), nil
@@ -46,7 +46,7 @@ func (d rangesDir) Lookup(ctx context.Context, name string) (vfs.Node, error) {
 	}
 	if state, err := d.table().LastGoodUnlessGone(ctx); err == nil {
 		if r, err := d.history(state).ParseRange(name); err == nil && r.String() == name {
-			return d.open(d.tableDir, state, r)
+			return d.open(ctx, d.tableDir, state, r)
 		}
 	}
 	if pinned, node, err := d.resolve(ctx, name); err != nil || pinned == name {
@@ -66,22 +66,21 @@ func (d rangesDir) resolve(ctx context.Context, name string) (pinned string, nod
 			return nil, err
 		}
 		pinned = r.String()
-		return d.open(d.tableDir, state, r)
+		return d.open(ctx, d.tableDir, state, r)
 	})
 	return pinned, node, err
 }
 
-func diffRange(d tableDir, state *funnel.Table, r grammar.Range) (vfs.Node, error) {
+func diffRange(_ context.Context, d tableDir, state *funnel.Table, r grammar.Range) (vfs.Node, error) {
 	const advice = "a range of diff/ has two views, added/ and removed/, so name one first. For just the rows that changed, see changes/"
 	added, removed := d.view(state, r.Added(state)), d.view(state, r.Removed(state))
 	return smallDir{added.knownAttr, advice, []member{{"added", added.dir()}, {"removed", removed.dir()}}}, nil
 }
 
-func appendedRange(d tableDir, state *funnel.Table, r grammar.Range) (vfs.Node, error) {
-	_, err := state.Appends(r.From, r.To.Snapshot)
-	return d.view(state, r.Appended(state)).dir(), err
+func appendedRange(ctx context.Context, d tableDir, state *funnel.Table, r grammar.Range) (vfs.Node, error) {
+	return d.view(state, r.Appended(state)).dir(), state.CheckAppends(ctx, r.From, r.To.Snapshot)
 }
 
-func changesRange(d tableDir, state *funnel.Table, r grammar.Range) (vfs.Node, error) {
+func changesRange(_ context.Context, d tableDir, state *funnel.Table, r grammar.Range) (vfs.Node, error) {
 	return d.view(state, r.Changes(state)).dir(), nil
 }

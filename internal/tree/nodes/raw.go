@@ -39,7 +39,7 @@ func (d rawDir) file(ctx context.Context, name string) (vfs.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.rawFile(plan, f.Path(), f.Format(), f.Size(), f.SnapshotID()), nil
+	return d.rawFile(ctx, plan, f.Path(), f.Format(), f.Size(), f.SnapshotID())
 }
 
 func (d rawDir) Export(ctx context.Context, name string) (*vfs.Export, error) {
@@ -50,7 +50,8 @@ func (d rawDir) Export(ctx context.Context, name string) (*vfs.Export, error) {
 	})
 }
 
-func (v view) rawFile(plan *funnel.Plan, path string, format scan.Format, size, snapshotID int64) *storedFile {
+func (v view) rawFile(ctx context.Context, plan *funnel.Plan, path string, format scan.Format, listed, snapshotID int64) (vfs.Node, error) {
+	size, err := plan.Table.SizeOf(ctx, path, listed)
 	path = plan.Table.Locate(path)
 	return &storedFile{
 		view: v, revision: v.query.Source.Revision, path: path, reading: plan.Scan.Reading, key: memo.KeyOf("raw", plan.Scan.Key, path),
@@ -58,7 +59,7 @@ func (v view) rawFile(plan *funnel.Plan, path string, format scan.Format, size, 
 		open: func(ctx context.Context, table *scan.Table, _ int64) (storage.File, error) {
 			return rewrite.OpenRaw(ctx, table, path, format)
 		},
-	}
+	}, err
 }
 
 // A deletesDir lists the delete files that apply to a view's files.
@@ -117,5 +118,5 @@ func (d deletesDir) Lookup(ctx context.Context, name string) (vfs.Node, error) {
 	if !found {
 		return nil, grammar.NoSuchName(name)
 	}
-	return d.view.rawFile(plan, files[i].Path, files[i].Format, files[i].Size, files[i].SnapshotID), nil
+	return d.view.rawFile(ctx, plan, files[i].Path, files[i].Format, files[i].Size, files[i].SnapshotID)
 }

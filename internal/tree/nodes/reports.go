@@ -25,9 +25,9 @@ var reportNodes = map[string]viewNode{
 	"plan.json":      planReport(report.PlanJSON),
 	"partitions.tsv": planReport(report.Partitions),
 	"manifests.tsv":  planReport(report.Manifests),
-	"plan.txt": planReport(func(ctx context.Context, w io.Writer, plan *funnel.Plan) error {
+	"plan.txt": withDoubts(withPlan(func(ctx context.Context, w io.Writer, _ view, plan *funnel.Plan) error {
 		return report.PlanText(ctx, w, plan, nil)
-	}),
+	})),
 	"uris.txt": planReport(func(ctx context.Context, w io.Writer, plan *funnel.Plan) error {
 		return report.Lines(ctx, w, plan, func(f funnel.File) string { return plan.Table.Locate(f.Path()) })
 	}),
@@ -37,9 +37,7 @@ var reportNodes = map[string]viewNode{
 	"columns.tsv": generated(withPlan(func(ctx context.Context, w io.Writer, v view, plan *funnel.Plan) error {
 		return report.Columns(ctx, w, plan, v.query.Fields())
 	})),
-	"hits.tsv": generated(withPlan(func(ctx context.Context, w io.Writer, v view, plan *funnel.Plan) error {
-		return audit.Hits(ctx, w, plan, v.selection.Origin(plan.Table))
-	})),
+	"hits.tsv": hits,
 	"files.txt": func(ctx context.Context, v view, m grammar.Match) (vfs.Node, error) {
 		at := v.door.mount.Load()
 		return v.generate(ctx, memo.KeyOf(m.Word, v.query, v.path(), at), withPlan(at.writePaths))
@@ -72,6 +70,22 @@ func withPlan(write func(context.Context, io.Writer, view, *funnel.Plan) error) 
 
 func planReport(write func(context.Context, io.Writer, *funnel.Plan) error) viewNode {
 	return generated(withPlan(func(ctx context.Context, w io.Writer, _ view, plan *funnel.Plan) error { return write(ctx, w, plan) }))
+}
+
+// hits follows the listing of the table's location, which changes without a commit.
+func hits(ctx context.Context, v view, m grammar.Match) (vfs.Node, error) {
+	state, err := v.state(ctx)
+	if err != nil {
+		return nil, err
+	}
+	listing, survey := v.selection.Table.Survey(v.selection.Origin(state))
+	return v.generate(ctx, memo.KeyOf(m.Word, v.query, listing), withPlan(func(ctx context.Context, w io.Writer, v view, plan *funnel.Plan) error {
+		found, err := survey(ctx)
+		if err != nil {
+			return err
+		}
+		return audit.Hits(ctx, w, plan, v.selection.Origin(plan.Table), found)
+	}))
 }
 
 // stateReport makes a small file that may change with the table, as schema.txt does with a new partition spec.
@@ -117,7 +131,7 @@ func (m *mount) writePaths(ctx context.Context, w io.Writer, v view, plan *funne
 	return report.Lines(ctx, w, plan, func(f funnel.File) string {
 		r := v.query.Source.Revision
 		if v.query.Source.Kind == grammar.Appended { // each file belongs to the commit that added it
-			r.Snapshot = plan.Table.Snapshot(f.SnapshotID())
+			r.Snapshot = plan.Table.Snapshot(f.AppendedBy())
 		}
 		if dirs[r.Snapshot] == "" {
 			dirs[r.Snapshot] = cmp.Or(m.pinnedDir(v, r), own)

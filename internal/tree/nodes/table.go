@@ -128,9 +128,9 @@ func retainedView(ctx context.Context, d tableDir, _ string) (vfs.Node, error) {
 	return v.dir(), nil
 }
 
-// aboutDir holds only links, so that ls -l, find and du build nothing.
+// aboutDir holds links to reports, so that ls -l, find and du build nothing.
 func aboutDir(d tableDir) vfs.Node {
-	return smallDir{knownAttr{ModTime: d.opened}, "about/ holds only what it lists, and other names are in the table's directory", []member{
+	return smallDir{knownAttr{ModTime: d.opened}, "about/ holds only what it lists, and other names are in the table's directory", append([]member{
 		{"schema.txt", d.fixedLink("../current/schema.txt")},
 		{"schema.sql", d.fixedLink("../current/schema.sql")},
 		{"count.txt", d.fixedLink("../current/count.txt")},
@@ -139,7 +139,7 @@ func aboutDir(d tableDir) vfs.Node {
 		{"log.tsv", d.fixedLink("../current/log.tsv")},
 		{"health.txt", d.fixedLink("../health.txt")},
 		{"storage.txt", d.fixedLink("../storage.txt")},
-	}}
+	}, d.tripwire()...)}
 }
 
 func (d tableDir) fixedLink(target string) link {

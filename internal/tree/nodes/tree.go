@@ -36,7 +36,8 @@ type Tree struct {
 	opened    time.Time
 	failures  failureLog
 	followers *lru.Cache[memo.Key, *ahead.Follower]
-	sizes     *lru.Cache[memo.Key, int64] // what Open corrected a file's size to
+	doubts    *lru.Cache[memo.Key, struct{}] // that have been logged
+	sizes     *lru.Cache[memo.Key, int64]    // what Open corrected a file's size to
 }
 
 // NewTree returns a tree that has loaded nothing yet.
@@ -46,6 +47,7 @@ func NewTree(options Options) *Tree {
 	t.Tables = tables.NewSet(t.Config)
 	t.followers, _ = lru.New[memo.Key, *ahead.Follower](maxFollowers) // fails only for a size below 1
 	t.sizes, _ = lru.New[memo.Key, int64](maxCorrectedSizes)
+	t.doubts, _ = lru.New[memo.Key, struct{}](maxDoubts)
 	return t
 }
 

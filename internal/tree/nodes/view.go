@@ -34,9 +34,10 @@ func (d tableDir) view(state *funnel.Table, q grammar.Query) view {
 	return view{pinnedAttr(state, q.Source), d.door, q, plans.Select(d.table(), state, q)}
 }
 
-// pinnedAttr describes a directory of one revision. Its name goes when the snapshot expires.
+// pinnedAttr describes a directory of one revision. Its name goes when the snapshot expires,
+// and passes to another directory if a writer uses the id of the snapshot or the schema again.
 func pinnedAttr(state *funnel.Table, source grammar.Source) knownAttr {
-	identity := memo.KeyOf("revision", state.UUID, source.Revision.Schema).Digest()
+	identity := memo.KeyOf("revision", state.UUID, source.Revision.Schema, source.Revision.Snapshot.Identity(), source.Other.Identity()).Digest()
 	return knownAttr{ModTime: commitTime(state, source.Revision.Snapshot), Immutable: true, Identity: identity, Recheck: true}
 }
 
@@ -109,7 +110,9 @@ func (v view) narrow(ctx context.Context, m grammar.Match) (view, error) {
 	if err != nil {
 		return v, err
 	}
-	return v.with(q), nil
+	v = v.with(q)
+	v.tellDoubts()
+	return v, nil
 }
 
 func narrowed(ctx context.Context, v view, m grammar.Match) (vfs.Node, error) {

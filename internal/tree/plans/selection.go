@@ -75,7 +75,7 @@ func (s Selection) PlanIn(ctx context.Context, state *funnel.Table) (*funnel.Pla
 	if err != nil {
 		return nil, err
 	}
-	return &funnel.Plan{Selection: selected, Table: state, Scan: state.ScanTable(s.query.Source.Revision)}, nil
+	return state.Attach(selected), nil
 }
 
 // run works from the last step backwards, so that it shares the plans of the directories above.

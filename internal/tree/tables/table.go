@@ -123,6 +123,7 @@ func (t *Table) read(ctx context.Context, previous *funnel.Table) (*funnel.Table
 	if err != nil {
 		return nil, err
 	}
+	state.Poll = func(ctx context.Context) (*funnel.Table, error) { return t.state.Get(ctx, 0) }
 	if !t.wasLoaded && latest.Caveat != "" {
 		t.set.Env.Logger.Warn("the table's state is a guess", "table", t.Path, "reason", latest.Caveat)
 	}
