@@ -6,6 +6,7 @@ import (
 
 	"icebergfs/internal/base/escape"
 	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/schema"
 )
 
@@ -25,7 +26,7 @@ func advise(p *funnel.Plan) []advice {
 	for _, t := range p.Report.Tests {
 		name := escape.Line(t.Test.Column.String())
 		leftMostOpen, prunedWell := t.Undecided >= 2 && 2*t.Undecided >= reached, 4*listed < reached
-		canHaveBounds := t.Test.Column.Type.Kind.Class() != schema.ClassNone
+		canHaveBounds := t.Test.Column.Type.Kind.Class() != schema.ClassNone && t.Test.Op != predicate.OpSample
 		isNamed := slices.ContainsFunc(found, func(a advice) bool { return a.Column == name })
 		if !leftMostOpen || prunedWell || !canHaveBounds || isNamed {
 			continue

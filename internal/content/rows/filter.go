@@ -83,6 +83,10 @@ func apply(test *predicate.Expr, v *column.Vector, mask []bool) {
 		for i := range mask {
 			mask[i] = !v.IsNull(i) && test.Pattern.Match(v.Bytes(i)) == (test.Op == predicate.OpLike)
 		}
+	case test.Op == predicate.OpSample:
+		for i := range mask {
+			mask[i] = test.Samples(v.Value(i))
+		}
 	case class == schema.ClassInt:
 		compareNumbers(test, v.Ints, mask, func(value *schema.Value) int64 { return value.Int })
 	case class == schema.ClassFloat:
@@ -92,7 +96,7 @@ func apply(test *predicate.Expr, v *column.Vector, mask []bool) {
 	case class == schema.ClassBytes:
 		compareRows(test, v, mask, func(row int, value *schema.Value) int { return bytes.Compare(v.Bytes(row), value.Bytes) })
 	}
-	nullPasses := test.Op == predicate.OpIsNull || test.Op == predicate.OpNotNaN
+	nullPasses := test.PassesNull()
 	for i, null := range v.Nulls {
 		if null {
 			mask[i] = nullPasses

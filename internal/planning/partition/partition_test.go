@@ -38,8 +38,8 @@ func TestHash(t *testing.T) {
 		{"uuid", "f79c3e09-677c-4bbd-a479-3f349cb785e7", 1488055340}, {"binary", "00010203", -188683207},
 	} {
 		typ, _ := schema.ParsePrimitive(c.typ)
-		if got, ok := hash(typ.Kind, value(t, typ, c.value)); !ok || int32(got) != c.want {
-			t.Errorf("%s %s: got %d, want %d", c.typ, c.value, int32(got), c.want)
+		if got, want := predicate.Bucket(typ.Kind, value(t, typ, c.value), 1<<31), int64(c.want&math.MaxInt32); got != want {
+			t.Errorf("%s %s: got %d, want %d", c.typ, c.value, got, want)
 		}
 	}
 }

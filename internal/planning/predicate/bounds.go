@@ -51,7 +51,7 @@ func (e *Expr) Judge(b *Bounds) Verdict {
 	class := e.Column.Type.Kind.Class()
 	var canPass, canFail bool
 	if !b.NoNulls {
-		canPass = e.Op == OpIsNull || e.Op == OpNotNaN
+		canPass = e.PassesNull()
 		canFail = !canPass
 	}
 	if class == schema.ClassFloat && !b.NoNaNs {
@@ -94,6 +94,8 @@ func (e *Expr) judgeValues(class schema.Class, b *Bounds) Verdict {
 		return judgeIn(class, lower, upper, e.Values)
 	case OpNotIn:
 		return AllRows - judgeIn(class, lower, upper, e.Values)
+	case OpSample:
+		return e.judgeSample(class, lower, upper)
 	case OpLike:
 		return judgeLike(lower, upper, e.Pattern)
 	default:

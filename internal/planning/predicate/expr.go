@@ -30,6 +30,7 @@ const (
 	OpNotIn
 	OpLike
 	OpNotLike
+	OpSample // its Values are two numbers, the range of buckets; NULL passes if that has bucket 0
 )
 
 // An Expr is a predicate bound to a schema. It is immutable.
@@ -82,6 +83,11 @@ func join(op Op, neutral, decisive *Expr, terms []*Expr) *Expr {
 		return kept[0]
 	}
 	return &Expr{Op: op, Terms: kept}
+}
+
+// PassesNull reports whether NULL passes a test.
+func (e *Expr) PassesNull() bool {
+	return e.Op == OpIsNull || e.Op == OpNotNaN || e.Op == OpSample && e.Samples(schema.Value{Null: true})
 }
 
 // Tests returns the tests in e, from left to right.

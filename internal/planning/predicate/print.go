@@ -21,6 +21,9 @@ var spellings = map[Op]string{
 func (e *Expr) String() string { return escape.Name(e.text()) }
 
 func (e *Expr) text() string {
+	if e.Op == OpSample {
+		return e.sampleText()
+	}
 	if e.Column != nil {
 		return e.Column.String() + e.testText()
 	}
