@@ -37,7 +37,7 @@ const (
 	defaultManifestSize = 8 << 20
 )
 
-// A finding is one disease. Its cure has %s for the table's name.
+// A finding is one disease.
 type finding struct {
 	name, figure, threshold, cure string
 }
@@ -45,6 +45,7 @@ type finding struct {
 // A checkup is what the checks look at.
 type checkup struct {
 	table      *funnel.Table
+	name       string // as the cures spell it
 	plan       *funnel.Plan
 	manifests  []manifest.Info
 	partitions []*funnel.Partition
@@ -55,34 +56,52 @@ type checkup struct {
 
 var plainTableName = regexp.MustCompile(`^[\w.-]+$`)
 
+// NameInSQL returns a table's name for a statement that someone will paste, or a stand-in if it is not plain.
+func NameInSQL(name string) string {
+	if !plainTableName.MatchString(name) {
+		return "db.table"
+	}
+	return name
+}
+
 // Report returns health.txt for a table's current snapshot.
 func Report(ctx context.Context, table *funnel.Table, name string) (string, error) {
-	c, err := examine(ctx, table)
+	c, err := examine(ctx, table, name)
 	if err != nil {
 		return "", err
-	}
-	if !plainTableName.MatchString(name) { // the cures are SQL that someone will paste
-		name = "db.table"
 	}
 	var text strings.Builder
 	all := c.plan.Report.Bounds
 	fmt.Fprintf(&text, "data files %s (%s), partitions %s, manifests %s, snapshots %s\n",
 		report.Count(all.Files), report.Size(all.Bytes), report.Count(len(c.partitions)), report.Count(len(c.manifests)), report.Count(len(table.Snapshots)))
 	for _, f := range c.findings {
-		fmt.Fprintf(&text, "\n%s\n  found      %s\n  threshold  %s\n  cure       %s\n", f.name, f.figure, f.threshold, strings.ReplaceAll(f.cure, "%s", name))
+		fmt.Fprintf(&text, "\n%s\n  found      %s\n  threshold  %s\n  cure       %s\n", f.name, f.figure, f.threshold, f.cure)
 	}
-	if len(c.findings) == 0 && c.gap == "" {
+	if c.isClear() {
 		text.WriteString("All clear: nothing needs attention.\n")
 	}
-	text.WriteString("\nnot looked at: the data files themselves, and stored files that no metadata names, which storage.txt counts\n")
-	if c.gap != "" {
-		fmt.Fprintf(&text, "not looked at: %s\n", c.gap)
+	text.WriteString("\n")
+	for _, gap := range c.notLookedAt() {
+		fmt.Fprintf(&text, "not looked at: %s\n", gap)
 	}
 	return text.String(), nil
 }
 
-func examine(ctx context.Context, table *funnel.Table) (c *checkup, err error) {
-	c = &checkup{table: table, columns: comparedColumns(table)}
+func (c *checkup) isClear() bool { return len(c.findings) == 0 && c.gap == "" }
+
+func (c *checkup) notLookedAt() []string {
+	gaps := []string{
+		"the data files themselves; `icebergfs verify` checks that each is there and whole",
+		"stored files that no metadata names, which storage.txt counts",
+	}
+	if c.gap != "" {
+		gaps = append(gaps, c.gap)
+	}
+	return gaps
+}
+
+func examine(ctx context.Context, table *funnel.Table, name string) (c *checkup, err error) {
+	c = &checkup{table: table, name: NameInSQL(name), columns: comparedColumns(table)}
 	if c.plan, err = table.Plan(ctx, metadata.Revision{Snapshot: table.Current, Schema: table.Schema}, predicate.True, c.columns...); err != nil {
 		return nil, err
 	}
@@ -103,8 +122,9 @@ func examine(ctx context.Context, table *funnel.Table) (c *checkup, err error) {
 	return c, nil
 }
 
+// found takes a cure with %s for the table's name.
 func (c *checkup) found(name, figure, threshold, cure string) {
-	c.findings = append(c.findings, finding{name, figure, threshold, cure})
+	c.findings = append(c.findings, finding{name, figure, threshold, strings.ReplaceAll(cure, "%s", c.name)})
 }
 
 func (c *checkup) property(key string, fallback int64) int64 {
