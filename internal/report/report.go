@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -31,6 +32,9 @@ func SnapshotID(s *metadata.Snapshot) string {
 	}
 	return strconv.FormatInt(s.ID, 10)
 }
+
+// Time is a time in TSV.
+func Time(t time.Time) string { return t.UTC().Format(timeLayout) }
 
 // Count is a number for people to read, where an unknown one is "?".
 func Count[N int | int64](n N) string {

@@ -3,9 +3,11 @@ package metadata
 import (
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
+	"icebergfs/internal/planning/scan"
 	"icebergfs/internal/schema"
 )
 
@@ -76,6 +78,15 @@ type SideFiles struct {
 type StatisticsFile struct {
 	SnapshotID int64  `json:"snapshot-id"`
 	Path       string `json:"statistics-path"`
+	Size       int64  `json:"file-size-in-bytes"`
+}
+
+// Format goes by the file's name, since only that tells the format of partition statistics.
+func (f StatisticsFile) Format() scan.Format {
+	if format := scan.Format(strings.TrimPrefix(path.Ext(f.Path), ".")); slices.Contains([]scan.Format{scan.Parquet, scan.Avro, scan.ORC}, format) {
+		return format
+	}
+	return scan.Puffin
 }
 
 // ParseSideFiles is apart from Parse, so that a fault in these fields fails no read of rows.
