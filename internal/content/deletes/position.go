@@ -17,15 +17,16 @@ import (
 	"icebergfs/internal/schema"
 )
 
-var positionFields = []schema.Field{
+// PositionFields are the columns of a position delete file.
+var PositionFields = []schema.Field{
 	{ID: schema.DeleteFilePathID, Name: "file_path", Required: true, Type: schema.Type{Kind: schema.String}},
 	{ID: schema.DeletePositionID, Name: "pos", Required: true, Type: schema.Type{Kind: schema.Long}},
 }
 
-// positionMapping serves files written without ids: the specification fixes these names.
-var positionMapping = []schema.MappedField{
-	{ID: &positionFields[0].ID, Names: []string{positionFields[0].Name}},
-	{ID: &positionFields[1].ID, Names: []string{positionFields[1].Name}},
+// PositionMapping serves files written without ids: the specification fixes these names.
+var PositionMapping = []schema.MappedField{
+	{ID: &PositionFields[0].ID, Names: []string{PositionFields[0].Name}},
+	{ID: &PositionFields[1].ID, Names: []string{PositionFields[1].Name}},
 }
 
 // loadPositions returns the positions that the files and vectors delete from the data file at path.
@@ -83,8 +84,8 @@ func readPositions(ctx context.Context, table *scan.Table, d *scan.Delete, room 
 		return nil, err
 	}
 	defer file.Close()
-	source := evolve.Source{Name: d.Path, Fields: file.Fields(), Mapping: positionMapping}
-	matches, err := source.Match(positionFields)
+	source := evolve.Source{Name: d.Path, Fields: file.Fields(), Mapping: PositionMapping}
+	matches, err := source.Match(PositionFields)
 	if err != nil {
 		return nil, err
 	}

@@ -190,5 +190,5 @@ func (c *checker) dataFile(ctx context.Context) (string, error) {
 		return uri, err
 	}
 	defer file.Close()
-	return fmt.Sprintf("%s, rows: %d", uri, file.Rows()), nil
+	return fmt.Sprintf("%s, rows: %d; no other was tried, and `icebergfs verify` checks them all", uri, file.Rows()), nil
 }
