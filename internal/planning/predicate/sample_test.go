@@ -20,7 +20,7 @@ func TestParseSample(t *testing.T) {
 	for text, want := range map[string]string{
 		"id.0-90": "bucket(100, id) BETWEEN 0 AND 89", "ctx.day.99-100": "bucket(100, ctx.day) BETWEEN 99 AND 99", "ID.0-100": "true",
 		"id.5-5": "is empty", "id.50-10": "runs backward", "id.0-101": "goes past 100", "id.10": "is not a sample", "0-10": "is not a sample",
-		"id.-1-5": "is not a sample", "id.0.5-1": "no column", "idd.0-10": `no column "idd"`, "amount.0-100": "of type double", "ctx.0-10": "of type struct",
+		"id.-1-5": "is not a sample", "id.0.5-10": "no column", "idd.0-10": `no column "idd"`, "amount.0-100": "of type double", "ctx.0-10": "of type struct",
 		"month(ctx.day).0-10": "not a part",
 	} {
 		e, err := predicate.ParseSample(text, sampleScope)
