@@ -71,7 +71,7 @@ func (f testFS) outcome(name string) (text string, failed bool) {
 // arguments complete the names that take one. A directory of only rows is tried by a file in it.
 var arguments = map[string]string{
 	"where.": "id.gt.1", "where=": "id>1", "select.": "id/rows.csv", "except.": "amount/rows.csv", "limit.": "2/rows.csv",
-	"shard.": "0-of-2", "by.": "region", "key.": "id",
+	"shard.": "0-of-2", "by.": "region", "key.": "id", "sample.": "id.0-50/rows.csv",
 }
 
 // A place is a directory and the modes that are tried under it.
@@ -81,13 +81,13 @@ type place struct {
 }
 
 var (
-	viewModes = []string{"where.id.gt.5", "shard.1-of-2", "select.id,region", "limit.1", "raw", "csv", "select.id/csv", "partitions", "partitions/region=eu"}
+	viewModes = []string{"where.id.gt.5", "shard.1-of-2", "select.id,region", "limit.1", "raw", "csv", "select.id/csv", "partitions", "partitions/region=eu", "sample.id.0-50"}
 	places    = []place{
 		{"current", viewModes},
 		{"retained", viewModes},
 		{"diff/audited^..current/added", viewModes[:5]},
 		{"appended/..audited", viewModes[:5]},
-		{"changes/audited^..current", []string{"where.id.gt.5", "select.id,region", "limit.1", "key.id", "by-commit"}},
+		{"changes/audited^..current", []string{"where.id.gt.5", "select.id,region", "limit.1", "key.id", "by-commit", "sample.id.0-50"}},
 	}
 )
 

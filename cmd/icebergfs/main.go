@@ -119,7 +119,7 @@ Exit status: 0 success, 1 failure, 2 bad usage or a bad filter, 75 worth retryin
 	root.AddCommand(
 		newDemoCommand(), newMountCommand(flags), newUnmountCommand(), newServeCommand(flags),
 		newLsCommand(flags), newCatCommand(flags), newCpCommand(flags), newExplainCommand(flags), newCheckCommand(flags),
-		newVerifyCommand(flags),
+		newVerifyCommand(flags), newFollowCommand(flags),
 	)
 	return root
 }

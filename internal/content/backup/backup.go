@@ -34,6 +34,8 @@ type File struct {
 	Path   string // below the table's location
 	Size   int64
 	Format scan.Format // empty for the files that are made
+
+	SnapshotID int64 // of the commit that added it
 }
 
 // Files are those of one backup, by path. They are immutable.
@@ -41,13 +43,13 @@ type Files []File
 
 // List reads a snapshot's manifests. It fails unless a copy of the files would be the whole snapshot.
 func List(ctx context.Context, t *funnel.Table, r metadata.Revision) (Files, error) {
-	side, err := metadata.ParseSideFiles(t.Source.Metadata)
-	if err != nil {
-		return nil, fault.Corrupt("the metadata of %s does not say plainly which statistics files it has: %v", t.Location, err)
+	if t.Source.Planner != nil {
+		return nil, fault.Unsupported("no backup can be made, since the table's catalog plans all reads of it, and lets no client read its manifests")
 	}
-	statistics := slices.DeleteFunc(slices.Concat(side.Statistics, side.PartitionStatistics), func(f metadata.StatisticsFile) bool {
-		return r.Snapshot == nil || f.SnapshotID != r.Snapshot.ID
-	})
+	statistics, err := statisticsOf(ctx, t, r.Snapshot)
+	if err != nil {
+		return nil, err
+	}
 	return memo.Load(ctx, t.Cache(), memo.KeyOf("backup", t.Key(), t.Location, r.Snapshot, statistics), func(ctx context.Context) (Files, int64, error) {
 		memory, err := t.Cache().Reserve(ctx, "the list of a backup of "+t.Location, 0)
 		if err != nil {
@@ -56,16 +58,29 @@ func List(ctx context.Context, t *funnel.Table, r metadata.Revision) (Files, err
 		defer memory.Release()
 		l := &lister{table: t, memory: memory, files: Files{{Path: MetadataPath}, {Path: HintPath}}}
 		for _, f := range statistics {
-			if err := l.add(ctx, f.Path, f.Size, f.Format()); err != nil {
+			if err := l.add(ctx, File{f.Path, f.Size, f.Format(), f.SnapshotID}); err != nil {
 				return nil, 0, err
 			}
 		}
 		if err := l.addSnapshot(ctx, r); err != nil {
 			return nil, 0, err
 		}
-		slices.SortStableFunc(l.files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+		slices.SortFunc(l.files, func(a, b File) int {
+			return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.SnapshotID, b.SnapshotID))
+		})
 		files := slices.CompactFunc(l.files, func(a, b File) bool { return a.Path == b.Path && a.Format == b.Format })
 		return files, l.footprint, files.checkDistinct()
+	})
+}
+
+func statisticsOf(ctx context.Context, t *funnel.Table, s *metadata.Snapshot) ([]metadata.StatisticsFile, error) {
+	return memo.Load(ctx, t.Cache(), memo.KeyOf("statistics files", t.Version(), s), func(context.Context) ([]metadata.StatisticsFile, int64, error) {
+		side, err := metadata.ParseSideFiles(t.Source.Metadata)
+		if err != nil {
+			return nil, 0, fault.Corrupt("the metadata of %s does not say plainly which statistics files it has: %v", t.Location, err)
+		}
+		all := slices.Concat(side.Statistics, side.PartitionStatistics)
+		return slices.Clone(slices.DeleteFunc(all, func(f metadata.StatisticsFile) bool { return s == nil || f.SnapshotID != s.ID })), 1024, nil
 	})
 }
 
@@ -85,7 +100,7 @@ func (l *lister) addSnapshot(ctx context.Context, r metadata.Revision) error {
 	}
 	telling := r.Snapshot.ManifestList
 	if telling != "" {
-		if err := l.add(ctx, telling, manifest.Unknown, scan.Avro); err != nil {
+		if err := l.add(ctx, File{telling, manifest.Unknown, scan.Avro, r.Snapshot.ID}); err != nil {
 			return err
 		}
 	} else if len(r.Snapshot.Manifests) > 0 {
@@ -101,24 +116,24 @@ func (l *lister) addSnapshot(ctx context.Context, r metadata.Revision) error {
 		if err != nil {
 			return err
 		}
-		err = l.add(ctx, manifests[i].Path, entries.Length, scan.Avro)
+		err = l.add(ctx, File{manifests[i].Path, entries.Length, scan.Avro, manifests[i].SnapshotID})
 		for n := 0; n < entries.Len() && err == nil; n++ {
 			f := entries.File(n)
-			err = l.add(ctx, f.Path(), f.Size(), f.Format())
+			err = l.add(ctx, File{f.Path(), f.Size(), f.Format(), f.SnapshotID()})
 		}
 		return err
 	})
 }
 
-// add asks storage for a size that was not recorded.
-func (l *lister) add(ctx context.Context, recorded string, size int64, format scan.Format) error {
-	below, ok := funnel.Below(l.table.Location, recorded)
+// add takes a file under its recorded path, and asks storage for a size that was not recorded.
+func (l *lister) add(ctx context.Context, f File) error {
+	below, ok := funnel.Below(l.table.Location, f.Path)
 	if !ok {
 		return fault.Unsupported("no whole backup can be made, since %s lies outside the table's location, %s; "+
-			"a copy of the view itself has the same rows, as plain files", storage.Redact(recorded), storage.Redact(l.table.Location))
+			"a copy of the view itself has the same rows, as plain files", storage.Redact(f.Path), storage.Redact(l.table.Location))
 	}
-	f := File{strings.Clone(below), size, format}
-	if size <= 0 {
+	f.Path = strings.Clone(below)
+	if f.Size <= 0 {
 		stored, err := openStored(ctx, l.table, f)
 		if err != nil {
 			return err

@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"slices"
 
 	"icebergfs/internal/base/fault"
@@ -39,29 +40,29 @@ func (o object) keep(key string, passes func(object) bool) []object {
 	return items
 }
 
-// Metadata returns the table's metadata file as if the revision were its current one, and all else had expired.
+// WriteMetadata writes the table's metadata file as if the revision were its current one, and all else had expired.
 // The counters stay, so that what is written after a restore reuses no id or sequence number.
-func Metadata(ctx context.Context, t *funnel.Table, r metadata.Revision) ([]byte, error) {
+func WriteMetadata(ctx context.Context, w io.Writer, t *funnel.Table, r metadata.Revision) error {
 	var doc object
 	if err := json.Unmarshal(t.Source.Metadata, &doc); err != nil {
-		return nil, fault.Corrupt("the metadata of %s: %v", t.Location, err)
+		return fault.Corrupt("the metadata of %s: %v", t.Location, err)
 	}
 	manifests, err := t.Manifests(ctx, r.Snapshot)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var specsInUse []int64
 	for _, info := range slices.Backward(manifests) {
 		specsInUse = append(specsInUse, int64(info.SpecID))
 	}
 	if r.Snapshot != nil && t.Snapshot(r.Snapshot.ID) == nil {
-		return nil, fault.Stale("snapshot %d has expired", r.Snapshot.ID)
+		return fault.Stale("snapshot %d has expired", r.Snapshot.ID)
 	}
 	doc.keepSnapshot(r.Snapshot)
 	if r.Schema.ID != t.Schema.ID {
 		doc.goBackTo(r.Schema, specsInUse)
 	}
-	return json.MarshalIndent(doc, "", "  ")
+	return json.NewEncoder(w).Encode(doc)
 }
 
 func (o object) keepSnapshot(s *metadata.Snapshot) {

@@ -39,7 +39,7 @@ func decode(ctx context.Context, table *scan.Table, f funnel.File, d *scan.Delet
 			limits = append(limits, limit{index: i, column: c, bounds: f.Bounds(c)})
 		}
 	}
-	q := rows.Query{Table: table, Files: rows.These(file), Fields: fields, Limit: -1, OneFile: true, NoPruning: true}
+	q := rows.Query{Table: table, Files: rows.These(file), Fields: fields, Limit: -1, NoPruning: true}
 	return rows.Scan(ctx, q, func(vectors []*column.Vector, _ int) error {
 		for i := range limits {
 			if err := limits[i].check(vectors); err != nil {

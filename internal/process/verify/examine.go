@@ -11,14 +11,13 @@ import (
 	"math/big"
 	"slices"
 	"sync"
-	"time"
 
 	"icebergfs/internal/base/fault"
-	"icebergfs/internal/base/instant"
 	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/report"
+	"icebergfs/internal/tree/grammar"
 )
 
 const (
@@ -82,26 +81,16 @@ func (r *findings) examine(ctx context.Context, table *funnel.Table, options Opt
 
 // choose marks the snapshots to check.
 func (r *findings) choose(end string) error {
-	only, err := snapshotAt(r.table.Table, cmp.Or(end, "current"))
+	only, err := grammar.History{Table: r.table.Table, HasExpired: func(int64) bool { return false }}.ParseEnd(cmp.Or(end, "current"))
 	if err != nil {
 		return fault.Invalid("--snapshot: %v", err)
 	}
 	for i, s := range r.table.Snapshots {
-		if end == "" || s == only {
+		if end == "" || s == only.Snapshot {
 			r.checked.SetBit(r.checked, i, 1)
 		}
 	}
 	return nil
-}
-
-func snapshotAt(t *metadata.Table, end string) (*metadata.Snapshot, error) {
-	revision, err := t.Revision(end)
-	if at, notATime := instant.ParseMoment(end, time.Now()); err != nil && notATime == nil {
-		if s, err := t.AsOf(at); err == nil {
-			return s, nil
-		}
-	}
-	return revision.Snapshot, err
 }
 
 func oneSnapshot(index int) *big.Int { return new(big.Int).SetBit(new(big.Int), index, 1) }

@@ -36,7 +36,7 @@ func decodeStatistics(ctx context.Context, t *funnel.Table, uri string, format s
 		return err
 	}
 	defer opened.Close()
-	q := rows.Query{Table: table, Files: rows.These(file), Fields: opened.Fields(), Limit: -1, OneFile: true}
+	q := rows.Query{Table: table, Files: rows.These(file), Fields: opened.Fields(), Limit: -1}
 	return rows.Scan(ctx, q, func([]*column.Vector, int) error { return nil })
 }
 

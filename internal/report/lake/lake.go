@@ -90,19 +90,12 @@ func (l Lake) WriteColumns(ctx context.Context, w io.Writer) error {
 		case t == nil:
 			return nil
 		}
-		return appendColumns(nil, "", t.Schema.Fields)
-	})
-}
-
-func appendColumns(lines [][]string, prefix string, fields []schema.Field) [][]string {
-	for _, f := range fields {
-		name, typeName := prefix+f.Name, f.Type.Kind.String()
-		if !f.Type.Kind.IsNested() {
-			typeName = f.Type.String()
+		var lines [][]string
+		for name, f := range schema.Named(t.Schema.Fields) {
+			lines = append(lines, []string{name, f.Type.Own(), f.Doc, ""})
 		}
-		lines = appendColumns(append(lines, []string{name, typeName, f.Doc, ""}), name+".", f.Type.Fields)
-	}
-	return lines
+		return lines
+	})
 }
 
 // write gives describe each member with its metadata, or else with why that could not be had. A view has neither.

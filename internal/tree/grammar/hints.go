@@ -53,13 +53,12 @@ var placeWords = map[Places]string{
 
 // misnomers are names that people expect, and that the tree does not have.
 var misnomers = map[string]string{
-	"rows.parquet":  "Parquet is no stream; read export.parquet",
-	"rows.json":     "read rows.jsonl",
-	"export.json":   "read export.jsonl",
-	"json":          "read rows.jsonl, or a view's parts in jsonl/",
-	"rows.csv.gz":   "a view's parts in csv.gz/ are compressed",
-	"export.csv.gz": "a view's parts in csv.gz/ are compressed",
-	"tsv":           "parts are in parquet/, csv/, csv.gz/ and jsonl/; or read rows.tsv",
+	"rows.parquet": "Parquet is no stream; read export.parquet",
+	"rows.json":    "read rows.jsonl",
+	"export.json":  "read export.jsonl",
+	"json":         "read rows.jsonl, or a view's parts in jsonl/",
+	"rows.csv.gz":  "read export.csv.gz",
+	"tsv":          "parts are in parquet/, csv/, csv.gz/ and jsonl/; or read rows.tsv",
 }
 
 // stemOf returns a name up to its first "=" or ".".

@@ -14,6 +14,7 @@ const (
 	Filter       Modes = 1 << iota // where
 	Subset                         // a shard, or inside a Hive folder
 	Select                         // select and except; in a directory of parts they count as Parts
+	Sample                         // sample, outside a directory of parts; its test is a Filter
 	Limit                          // limit
 	Raw                            // raw/ and retained/
 	Parts                          // csv/ and the like
@@ -22,7 +23,7 @@ const (
 
 	files   = Filter | Subset | AllSnapshots // decide which files there are
 	layout  = Parts | Folders                // decide how a directory shows them
-	anyMode = files | layout | Select | Limit | Raw
+	anyMode = files | layout | Select | Sample | Limit | Raw
 )
 
 // Modes returns those that the query is under.
@@ -37,6 +38,7 @@ func (q Query) Modes() (m Modes) {
 		add(Subset, step.Filter == nil)
 	}
 	add(Select, q.Columns != nil && q.Form.Parts == "")
+	add(Sample, q.Form.Sampled && q.Form.Parts == "")
 	add(Limit, q.Limit >= 0)
 	add(Raw, q.Form.Raw)
 	add(Parts, q.Form.Parts != "")
@@ -54,6 +56,9 @@ func (q Query) without(m Modes) Query {
 	}
 	if m&Select != 0 {
 		q.Columns = nil
+	}
+	if m&Sample != 0 {
+		q.Form.Sampled = false
 	}
 	if m&Limit != 0 {
 		q.Limit = -1
@@ -81,7 +86,10 @@ func (q Query) CheckListable() error {
 	return nil
 }
 
-func errOnlyRows(Query) error {
+func errOnlyRows(q Query) error {
+	if q.Form.Sampled {
+		return fault.Unsupported("whole files hold rows from outside a sample; list its parquet/ or csv/, or read its rows.csv or export.parquet")
+	}
 	return fault.Unsupported("select=, except= and limit= shape only rows, such as rows.csv, export.parquet and count.txt; " +
 		"read one of those here, or list the directory above. For files of some columns, list select.<columns>/parquet/, " +
 		"or select.<columns>/parquet/partitions/ for Hive folders")
@@ -101,6 +109,11 @@ func errNoParts(q Query) error {
 		return fault.Invalid("these are %s parts already; the other formats are beside this directory", q.Form.Parts)
 	}
 	return errLimitedParts(q)
+}
+
+// ErrPartialBackup refuses a backup of anything but a snapshot.
+func ErrPartialBackup(q Query) error {
+	return fault.Invalid("a backup is of a whole snapshot, as in current/backup or tags/audited/backup, and cannot be made of %s", q)
 }
 
 func always(err error) func(Query) error { return func(Query) error { return err } }

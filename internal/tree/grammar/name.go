@@ -42,6 +42,7 @@ const (
 	InDiff   // a range of diff/
 	InAbout
 	InStatus
+	InNamespace // and at the top of a catalog or a warehouse
 )
 
 // Place returns the kinds of directory that the query's is.
@@ -64,6 +65,9 @@ func (n *Name) Words() (words []string) {
 	}
 	return words
 }
+
+// IsNarrower reports whether the name is one for Query.Narrow.
+func (n *Name) IsNarrower() bool { return n.narrow != nil }
 
 func takesArgument(word string) bool {
 	return strings.HasSuffix(word, ".") || strings.HasSuffix(word, "=")

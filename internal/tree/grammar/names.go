@@ -15,7 +15,7 @@ var Names = []*Name{
 	{Spellings: "appended/<a>..<b>/", In: InTable, Listed: true, Topic: WholeTable, Help: "the files appended after a, up to b", Example: "appended/audited^..audited/"},
 	{Spellings: "changes/<a>..<b>/", In: InTable, Listed: true, Topic: WholeTable, Basic: true, Help: "the rows that changed", Example: "changes/latest/rows.csv"},
 	{Spellings: "history.tsv metadata.json", In: InTable, Listed: true, Topic: WholeTable, Help: "every commit; Iceberg's own description", Example: "history.tsv"},
-	{Spellings: "health.txt", In: InTable, Topic: WholeTable, Help: "what makes the table slow", Example: "health.txt"},
+	{Spellings: "health.txt health.json", In: InTable, Topic: WholeTable, Help: "what makes the table slow", Example: "health.txt"},
 	{Spellings: "storage.txt storage.json", In: InTable, Topic: WholeTable, Help: "what takes space", Example: "storage.txt"},
 	{Spellings: "unreferenced.tsv", In: InTable, Topic: WholeTable, Help: "stored files that nothing names", Example: "unreferenced.tsv"},
 	{Spellings: "retained/", In: InTable, Topic: WholeTable, Help: "the stored files of every snapshot", Example: "retained/where.id.eq.1/"},
@@ -40,17 +40,21 @@ var Names = []*Name{
 		Spellings: "shard.<i>-of-<n>/", AlsoEquals: true, In: InView, Honours: anyMode &^ Limit, Refusal: errLimitIsLast, narrow: shard,
 		Topic: Narrowing, Help: "one of n workers' share of the files", Example: "shard.0-of-2/",
 	},
+	{
+		Spellings: "sample.<column>.<from>-<to>/", In: InView | InChanges, Honours: anyMode &^ Limit, Refusal: errLimitIsLast, narrow: sample,
+		Topic: Narrowing, Help: "those hundredths of the rows, in rows and parts", Example: "sample.id.0-10/rows.csv",
+	},
 
 	{
 		Spellings: "rows.csv rows.tsv rows.jsonl", In: InView | InChanges, Honours: anyMode &^ layout, Ignores: layout,
 		Topic: ExactRows, Basic: true, Help: "exactly the matching rows, as a stream", Example: "where.region.eq.eu/rows.csv",
 	},
 	{
-		Spellings: "export.csv export.tsv export.jsonl export.parquet", In: InView | InChanges, Honours: anyMode &^ layout, Ignores: layout,
+		Spellings: "export.csv export.tsv export.jsonl export.csv.gz export.parquet", In: InView | InChanges, Honours: anyMode &^ layout, Ignores: layout,
 		Topic: ExactRows, Help: "as one file with a size, for any program", Example: "export.parquet",
 	},
 	{
-		Spellings: "parquet/ csv/ csv.gz/ jsonl/", In: InView, Honours: files | Select | Raw, Ignores: Folders, Refusal: errNoParts, narrow: parts,
+		Spellings: "parquet/ csv/ csv.gz/ jsonl/", In: InView, Honours: files | Select | Sample | Raw, Ignores: Folders, Refusal: errNoParts, narrow: parts,
 		Topic: ExactRows, Basic: true, Help: "parts: exactly those rows, as many files", Example: "where.region.eq.eu/parquet/",
 	},
 	{
@@ -67,6 +71,7 @@ var Names = []*Name{
 		Spellings: "raw/", In: InView, Honours: anyMode &^ Raw, Refusal: always(NoSuchName("raw")), narrow: raw,
 		Topic: OtherShapes, Help: "as stored, with no deletes applied", Example: "raw/",
 	},
+	{Spellings: "backup/", In: InView, Refusal: ErrPartialBackup, Topic: OtherShapes, Help: "an Iceberg table of just this snapshot", Example: "backup/"},
 
 	{
 		Spellings: "schema.txt", In: InView, Honours: Select | AllSnapshots, Ignores: anyMode &^ (Select | AllSnapshots), ForChanges: "schema.sql has their columns",
@@ -104,29 +109,30 @@ var Names = []*Name{
 
 	{Spellings: "uris.txt", In: InRaw, Honours: files | Raw, Ignores: layout | Select | Limit, Help: "where each file is stored", Example: "raw/uris.txt"},
 	{
-		Spellings: "deletes/", In: InRaw, Honours: Filter | Subset | Raw, Ignores: layout | Select | Limit, Help: "the delete files that apply", Example: "raw/deletes/",
+		Spellings: "deletes/", In: InRaw, Honours: Filter | Subset | Raw, Ignores: layout | Select | Sample | Limit, Help: "the delete files that apply", Example: "raw/deletes/",
 		Refusal: always(fault.Unsupported("deletes apply within one snapshot: list snapshots/<id>/raw/deletes/, or read hits.tsv here")),
 	},
 	{
-		Spellings: "hits.tsv", In: InRetained, Honours: files | Raw, Ignores: layout | Select,
+		Spellings: "hits.tsv", In: InRetained, Honours: files | Raw, Ignores: layout | Select | Sample,
 		Refusal: always(fault.Invalid("hits.tsv counts every matching row, so it takes no limit=")),
 		Topic:   WholeTable, Help: "which stored files still hold a row", Example: "retained/where.id.eq.1/hits.tsv",
 	},
 
 	{Spellings: "README.txt", In: InChanges, Ignores: anyMode},
 	{
-		Spellings: "summary.txt", In: InChanges, Honours: Filter | Select, Refusal: always(fault.Invalid("summary.txt counts every change, so leave out the limit")),
+		Spellings: "summary.txt", In: InChanges, Honours: Filter | Select | Sample, Refusal: always(fault.Invalid("summary.txt counts every change, so leave out the limit")),
 		Help: "how many changes there are of each kind", Example: "changes/latest/summary.txt",
 	},
 	{
-		Spellings: "key/ key.<a,b>/", AlsoEquals: true, In: InChanges, Honours: Filter | Select, Refusal: errLimitIsLast, narrow: pairBy,
+		Spellings: "key/ key.<a,b>/", AlsoEquals: true, In: InChanges, Honours: Filter | Select | Sample, Refusal: errLimitIsLast, narrow: pairBy,
 		Help: "with UPDATE_BEFORE and UPDATE_AFTER", Example: "changes/latest/key.id/rows.csv",
 	},
 	{
-		Spellings: "by-commit/", In: InChanges, Honours: Filter | Select, Refusal: errLimitIsLast, narrow: byCommit,
+		Spellings: "by-commit/", In: InChanges, Honours: Filter | Select | Sample, Refusal: errLimitIsLast, narrow: byCommit,
 		Help: "each commit's changes in turn", Example: "changes/latest/by-commit/rows.csv",
 	},
 
+	{Spellings: "tables.tsv all-columns.tsv", In: InNamespace, Help: "a line for each table, or each column, below"},
 	{Spellings: "latest/", In: InRanges, Help: "the range of the last commit", Example: "changes/latest/"},
 	{Spellings: "added/ removed/", In: InDiff, Help: "the two sides of a difference", Example: "diff/latest/added/"},
 	{Spellings: "preview.csv", In: InAbout, Help: "the first 100 rows", Example: "about/preview.csv"},

@@ -79,6 +79,15 @@ func (q Query) WithDates(m Match, table *metadata.Table, now time.Time) string {
 	return m.Word + filterSpellings[m.Word].pin(m.Argument, table.Scope(q.Source.Revision.Schema), now)
 }
 
+func sample(q Query, m Match, table *metadata.Table) (Query, error) {
+	filter, err := predicate.ParseSample(m.Argument, table.Scope(q.Source.Revision.Schema))
+	if err != nil {
+		return q, err
+	}
+	q.Form.Sampled = true
+	return q.Then(Step{Filter: filter}), nil
+}
+
 func shard(q Query, m Match, _ *metadata.Table) (Query, error) {
 	indexText, countText, _ := strings.Cut(m.Argument, "-of-")
 	index, indexErr := strconv.ParseUint(indexText, 10, 31)

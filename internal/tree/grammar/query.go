@@ -39,10 +39,11 @@ type Step struct {
 
 // A Form says how the files or rows are handed over.
 type Form struct {
-	Raw    bool
-	Parts  scan.Format  // the ending of the parts that stand in place of data files, if any do
-	Levels []hive.Level // of the Hive folders below
-	Hidden []int32      // the columns that the folders above give, which their files leave out
+	Raw     bool
+	Sampled bool         // only exact rows may be, since whole files would mix the samples
+	Parts   scan.Format  // the ending of the parts that stand in place of data files, if any do
+	Levels  []hive.Level // of the Hive folders below
+	Hidden  []int32      // the columns that the folders above give, which their files leave out
 
 	Key      []schema.Field // that pairs changed rows
 	ByCommit bool

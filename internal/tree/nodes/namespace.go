@@ -39,6 +39,8 @@ func (d namespaceDir) Lookup(ctx context.Context, spelled string) (vfs.Node, err
 		return d.dirAt(d.at.Child(name), found.IsTable), nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, err
+	case grammar.Find(spelled, grammar.InNamespace).Name != nil:
+		return d.lakeFile(spelled), nil
 	case d.at.Path == "." && spelled == "README.txt":
 		return fixedText(report.CatalogReadme, d.opened), nil
 	}

@@ -23,6 +23,7 @@ var rowNodes = map[string]viewNode{
 	"export.csv":     exported(writeRows(rows.CSV)),
 	"export.tsv":     exported(writeRows(rows.TSV)),
 	"export.jsonl":   exported(writeRows(rows.JSONL)),
+	"export.csv.gz":  exported(partWriters["csv.gz"]),
 	"export.parquet": exported(writeRows(rows.Parquet)),
 }
 

@@ -55,6 +55,7 @@ var tableNodes = map[string]tableNode{
 		}
 		return err
 	}),
+	"health.json":      tableReport(health.WriteJSON),
 	"storage.txt":      surveyReport(report.StorageText),
 	"storage.json":     surveyReport(report.StorageJSON),
 	"unreferenced.tsv": surveyReport(report.Unreferenced),

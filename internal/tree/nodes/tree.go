@@ -17,6 +17,7 @@ import (
 // What a tree remembers outside the cache is bounded by count. Each can be learnt again.
 const (
 	maxFollowers      = 1000
+	maxEditions       = 1000
 	maxCorrectedSizes = 50_000
 )
 
@@ -37,7 +38,8 @@ type Tree struct {
 	failures  failureLog
 	followers *lru.Cache[memo.Key, *ahead.Follower]
 	doubts    *lru.Cache[memo.Key, struct{}] // that have been logged
-	sizes     *lru.Cache[memo.Key, int64]    // what Open corrected a file's size to
+	editions  *lru.Cache[memo.Key, edition]
+	sizes     *lru.Cache[memo.Key, int64] // what Open corrected a file's size to
 }
 
 // NewTree returns a tree that has loaded nothing yet.
@@ -46,6 +48,7 @@ func NewTree(options Options) *Tree {
 	t.Failed = t.failed
 	t.Tables = tables.NewSet(t.Config)
 	t.followers, _ = lru.New[memo.Key, *ahead.Follower](maxFollowers) // fails only for a size below 1
+	t.editions, _ = lru.New[memo.Key, edition](maxEditions)
 	t.sizes, _ = lru.New[memo.Key, int64](maxCorrectedSizes)
 	t.doubts, _ = lru.New[memo.Key, struct{}](maxDoubts)
 	return t

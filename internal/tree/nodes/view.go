@@ -77,7 +77,7 @@ func init() {
 	viewNodes = map[string]viewNode{
 		"where.": filtered, "where=": filtered, "shard.": sharded, "by-commit": byCommit,
 		"select.": narrowed, "except.": narrowed, "limit.": narrowed, "raw": narrowed, "key": narrowed, "key.": narrowed,
-		"partitions": inFolders, "by.": inFolders, "deletes": deletes,
+		"sample.": narrowed, "backup": backupOf, "partitions": inFolders, "by.": inFolders, "deletes": deletes,
 	}
 	for ending := range partWriters {
 		viewNodes[string(ending)] = narrowed
