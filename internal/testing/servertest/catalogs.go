@@ -30,6 +30,18 @@ func REST(t testing.TB, s3 *S3, sqliteFile string) *Catalog {
 	return &Catalog{Start(t, cmd, Answering(uri+"/v1/config")), uri}
 }
 
+// Planning starts Apache Iceberg's REST adapter over the tables in warehouse/db, and a view
+// db.big_sales. Its plans have four tasks to a page, and every third is deferred.
+func Planning(t testing.TB, warehouse string) *Catalog {
+	t.Helper()
+	jars, classes, port := Tool(t, "rest")+"/*", t.TempDir(), FreePort(t)
+	Run(t, Command("javac", "-proc:none", "-cp", jars, "-d", classes, javaSource(t, "PlanningServer.java")))
+	cmd := Java("-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classes+":"+jars,
+		"org.apache.iceberg.rest.PlanningServer", strconv.Itoa(port), warehouse)
+	uri := "http://" + Address(port)
+	return &Catalog{Start(t, cmd, Answering(uri+"/v1/config")), uri}
+}
+
 // Glue starts moto, which takes any keys. URI is for glue.endpoint.
 func Glue(t testing.TB) *Catalog {
 	t.Helper()
