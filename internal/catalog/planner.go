@@ -63,6 +63,8 @@ func PlannedStore(table Name) storage.Store {
 
 type refusing struct{ reason error }
 
+func (r refusing) Describe(context.Context, string) (string, error) { return "", r.reason }
+
 func (r refusing) Open(context.Context, string) (storage.File, error) { return nil, r.reason }
 
 func (r refusing) ReadFile(context.Context, string, []byte, int64) ([]byte, error) {

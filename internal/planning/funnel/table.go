@@ -84,6 +84,9 @@ func NewTable(env Env, name string, source *catalog.Table) (*Table, error) {
 	t.everyColumn, t.typedKey = newColumnSet(t.leaves), manifest.KeyOfTypes(t.typed)
 	t.inFlight = semaphore.NewWeighted(t.inFlightLimit())
 	key := memo.KeyOf("table", env.Rights, meta.UUID, cmp.Or(source.Dir, meta.Location), t.store.from)
+	if source.Planner != nil { // nothing that was made before the catalog took over may be found again
+		key = memo.KeyOf("delegated table", key)
+	}
 	t.template = scan.Table{
 		Key: key, Reading: memo.KeyOf("reading", key, meta.Schemas, meta.Specs, mapping),
 		Store: t.store, Cache: env.Cache, Metrics: env.Metrics, Warn: warnOnce(env.Logger, name),

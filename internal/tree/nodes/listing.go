@@ -31,6 +31,11 @@ func (v view) listable(ctx context.Context) (plans.Files, error) {
 	if err := v.query.CheckListable(); err != nil {
 		return plans.Files{}, err
 	}
+	if v.query.Form.Parts == "" {
+		if err := v.selection.CheckStored(ctx); err != nil {
+			return plans.Files{}, err
+		}
+	}
 	return v.selection.Files(ctx)
 }
 

@@ -15,8 +15,10 @@ import (
 	"icebergfs/internal/content/rows"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/planning/scan"
+	"icebergfs/internal/report/filename"
 	"icebergfs/internal/schema"
 	"icebergfs/internal/storage"
+	"icebergfs/internal/tree/grammar"
 	"icebergfs/internal/tree/plans"
 	"icebergfs/internal/vfs"
 )
@@ -54,6 +56,19 @@ func (d partsDir) Lookup(ctx context.Context, name string) (vfs.Node, error) {
 }
 
 func (d partsDir) part(ctx context.Context, name string) (vfs.Node, error) {
+	if _, isPart := filename.HashIn(name); !isPart && name != emptyPart(d.query.Form.Parts) {
+		return nil, grammar.NoSuchName(name)
+	}
+	return d.planned(ctx, func(ctx context.Context, v view) (vfs.Versioned, error) {
+		p, err := partsDir{v}.find(ctx, name)
+		if grammar.IsMiss(err) && v.selection.Held() != nil {
+			return nil, errLeftThePlan(name)
+		}
+		return p, err
+	})
+}
+
+func (d partsDir) find(ctx context.Context, name string) (*part, error) {
 	if name == emptyPart(d.query.Form.Parts) {
 		files, err := d.selection.Files(ctx)
 		if err != nil {
@@ -106,6 +121,9 @@ func (p *part) Open(ctx context.Context) (storage.File, error) {
 	table, err := p.dir.stillReading(ctx, p.dir.query.Source.Revision, p.reading)
 	if err != nil {
 		return nil, err
+	}
+	if plan := p.dir.selection.Held(); plan != nil {
+		table = plan.Table
 	}
 	p.makeNext()
 	file, err := p.open(ctx, table)

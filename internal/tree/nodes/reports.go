@@ -25,9 +25,9 @@ var reportNodes = map[string]viewNode{
 	"plan.json":      planReport(report.PlanJSON),
 	"partitions.tsv": planReport(report.Partitions),
 	"manifests.tsv":  planReport(report.Manifests),
-	"plan.txt": withDoubts(withPlan(func(ctx context.Context, w io.Writer, _ view, plan *funnel.Plan) error {
+	"plan.txt": orDelegated(withDoubts(withPlan(func(ctx context.Context, w io.Writer, _ view, plan *funnel.Plan) error {
 		return report.PlanText(ctx, w, plan, nil)
-	})),
+	})), writeDelegatedPlan),
 	"uris.txt": planReport(func(ctx context.Context, w io.Writer, plan *funnel.Plan) error {
 		return report.Lines(ctx, w, plan, func(f funnel.File) string { return plan.Table.Locate(f.Path()) })
 	}),
@@ -38,10 +38,10 @@ var reportNodes = map[string]viewNode{
 		return report.Columns(ctx, w, plan, v.query.Fields())
 	})),
 	"hits.tsv": hits,
-	"files.txt": func(ctx context.Context, v view, m grammar.Match) (vfs.Node, error) {
+	"files.txt": orDelegated(func(ctx context.Context, v view, m grammar.Match) (vfs.Node, error) {
 		at := v.door.mount.Load()
 		return v.generate(ctx, memo.KeyOf(m.Word, v.query, v.path(), at), withPlan(at.writePaths))
-	},
+	}, writeDelegatedPaths),
 	"summary.txt": generated(writeChangeSummary),
 	"README.txt": func(_ context.Context, v view, _ grammar.Match) (vfs.Node, error) {
 		return fixedText(report.ChangesReadme, v.ModTime), nil
@@ -155,11 +155,19 @@ func (m *mount) pinnedDir(v view, r metadata.Revision) string {
 func (v view) Explain(ctx context.Context) (string, error) { return v.explain(ctx, nil) }
 
 func (v view) explain(ctx context.Context, read *scan.Stats) (string, error) {
-	plan, err := v.selection.Plan(ctx)
+	v, err := v.holdingPlan(ctx)
 	if err != nil {
 		return "", err
 	}
 	var text strings.Builder
+	if held := v.selection.Held(); held != nil {
+		err := report.DelegatedPlanText(&text, held, read)
+		return text.String(), err
+	}
+	plan, err := v.selection.Plan(ctx)
+	if err != nil {
+		return "", err
+	}
 	err = report.PlanText(ctx, &text, plan, read)
 	return text.String(), err
 }

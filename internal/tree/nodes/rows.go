@@ -90,15 +90,18 @@ func (s rowSource) Explain(ctx context.Context) (string, error) {
 
 // file returns the rows as the file of that name, which has a size and so must be built whole before it is read.
 func (s rowSource) file(ctx context.Context, name string) (vfs.File, error) {
-	file, err := s.view.generate(ctx, memo.KeyOf(name, s.view.query), func(ctx context.Context, w io.Writer, _ view, state *funnel.Table) error {
-		q, err := s.query(ctx, state)
-		if err != nil {
-			return err
-		}
-		return s.write(ctx, w, q)
+	return s.view.planned(ctx, func(ctx context.Context, v view) (vfs.Versioned, error) {
+		source := rowSource{v, s.write}
+		file, err := v.generate(ctx, memo.KeyOf(name, v.query), func(ctx context.Context, w io.Writer, _ view, state *funnel.Table) error {
+			q, err := source.query(ctx, state)
+			if err != nil {
+				return err
+			}
+			return s.write(ctx, w, q)
+		})
+		file.Explainer = s
+		return file, err
 	})
-	file.Explainer = s
-	return file, err
 }
 
 func exported(write rowWriter) viewNode {

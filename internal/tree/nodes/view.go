@@ -38,7 +38,7 @@ func (d tableDir) view(state *funnel.Table, q grammar.Query) view {
 // and passes to another directory if a writer uses the id of the snapshot or the schema again.
 func pinnedAttr(state *funnel.Table, source grammar.Source) knownAttr {
 	identity := memo.KeyOf("revision", state.UUID, source.Revision.Schema, source.Revision.Snapshot.Identity(), source.Other.Identity()).Digest()
-	return knownAttr{ModTime: commitTime(state, source.Revision.Snapshot), Immutable: true, Identity: identity, Recheck: true}
+	return knownAttr{ModTime: commitTime(state, source.Revision.Snapshot), Immutable: !plans.IsDelegated(state), Identity: identity, Recheck: true}
 }
 
 // with returns the view of a query that was made from this one's. Its name goes with its parent's.

@@ -54,6 +54,13 @@ func (s Selection) Files(ctx context.Context) (Files, error) {
 
 // FilesIn returns the selected files.
 func (s Selection) FilesIn(ctx context.Context, state *funnel.Table) (Files, error) {
+	if IsDelegated(state) {
+		plan, err := s.Delegated(ctx, state)
+		if err != nil {
+			return Files{}, err
+		}
+		return Files{delegatedList{plan}, plan.Key, state, plan.Table}, nil
+	}
 	plan, err := s.PlanIn(ctx, state)
 	if err != nil {
 		return Files{}, err
@@ -120,5 +127,7 @@ func Committed(state *funnel.Table, snapshotID int64) time.Time {
 	if s := state.Snapshot(snapshotID); s != nil {
 		return s.Time()
 	}
-	return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+	return expiredTime
 }
+
+var expiredTime = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)

@@ -52,6 +52,9 @@ func (s Selection) partitions(ctx context.Context) (*funnel.Plan, []*funnel.Part
 
 // Folders returns those of a level, sorted by name.
 func (s Selection) Folders(ctx context.Context, level *hive.Level) ([]hive.Folder, error) {
+	if err := s.CheckStored(ctx); err != nil {
+		return nil, err
+	}
 	return memo.Load(ctx, s.Table.Env().Cache, memo.KeyOf("folders", s.key, level), func(ctx context.Context) ([]hive.Folder, int64, error) {
 		plan, partitions, err := s.partitions(ctx)
 		if err != nil {

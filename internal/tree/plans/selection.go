@@ -6,6 +6,7 @@ import (
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/metrics"
+	"icebergfs/internal/planning/delegated"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/planning/predicate"
 	"icebergfs/internal/tree/grammar"
@@ -19,6 +20,10 @@ type Selection struct {
 	origin *funnel.Table // under retained/, the state whose files it has
 	query  grammar.Query
 	key    memo.Key
+
+	// For a table that its catalog plans.
+	asked grammar.Query // whole, since the catalog is also told the columns
+	held  *delegated.Plan
 }
 
 // Select returns the selection of a query that was made from that state of the table.
@@ -32,7 +37,7 @@ func Select(table *tables.Table, state *funnel.Table, q grammar.Query) Selection
 
 // Of returns the selection of a query that was made from this one's.
 func (s Selection) Of(q grammar.Query) Selection {
-	s.query = q.Selection()
+	s.asked, s.query = q, q.Selection()
 	s.key = s.query.Key()
 	return s
 }
@@ -60,6 +65,9 @@ func (s Selection) Plan(ctx context.Context) (*funnel.Plan, error) {
 
 // PlanIn returns the funnel's plan, for what needs the manifests behind the files.
 func (s Selection) PlanIn(ctx context.Context, state *funnel.Table) (*funnel.Plan, error) {
+	if IsDelegated(state) {
+		return nil, errDelegated("its manifests are not read")
+	}
 	env := s.Table.Env()
 	selected, err := memo.Load(ctx, env.Cache, s.key, func(ctx context.Context) (*funnel.Selection, int64, error) {
 		plan, err := s.run(ctx, state)

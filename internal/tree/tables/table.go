@@ -13,6 +13,7 @@ import (
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/catalog"
 	"icebergfs/internal/catalog/poll"
+	"icebergfs/internal/planning/delegated"
 	"icebergfs/internal/planning/funnel"
 )
 
@@ -30,6 +31,7 @@ type Table struct {
 	state   *poll.Value[*funnel.Table]
 	memory  memo.Retained // for the state, which the budget may take back
 	surveys surveyClock
+	plans   delegated.Recent
 
 	// These outlast a state that is taken back. Only load uses them, and one runs at a time.
 	uuid      string
@@ -52,7 +54,7 @@ func (t *Table) FreshOrFail(ctx context.Context) (*funnel.Table, error) {
 // LastGoodUnlessGone is for a name that never changes meaning, such as a snapshot's.
 func (t *Table) LastGoodUnlessGone(ctx context.Context) (*funnel.Table, error) {
 	state, err := t.FreshOrFail(ctx)
-	if state != nil && !errors.Is(err, syscall.ESTALE) {
+	if state != nil && !errors.Is(err, syscall.ESTALE) && !errors.Is(err, catalog.ErrRestricted) {
 		return state, nil
 	}
 	return state, err
@@ -61,7 +63,7 @@ func (t *Table) LastGoodUnlessGone(ctx context.Context) (*funnel.Table, error) {
 // LastGood is for a view that has been found already, and so outlives even its table's name.
 func (t *Table) LastGood(ctx context.Context) (*funnel.Table, error) {
 	state, err := t.FreshOrFail(ctx)
-	if state != nil {
+	if state != nil && !errors.Is(err, catalog.ErrRestricted) {
 		return state, nil
 	}
 	return nil, err
