@@ -58,7 +58,7 @@ func New(options Options) (*Cache, error) {
 	return &Cache{memo.Seal(s), s}, nil
 }
 
-// Counters returns the figures that docs/cache.md lists.
+// Counters returns the figures that docs/reference/cache.md lists.
 func (c *Cache) Counters() map[string]int64 { return c.store.Counters() }
 
 // Close ends the work in flight and frees memory and spilled bytes.

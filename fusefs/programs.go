@@ -17,7 +17,7 @@ import (
 // rows, which `head` and `ls -l` must not wait for. A made-up one has tar pad
 // its archive with that many zeros, and Python allocate that much to read. Nor
 // does a request show what its sender means to do: the stat of `ls -l` is the
-// stat of rsync. What is left is the name of the program. docs/tools.md lists
+// stat of rsync. What is left is the name of the program. docs/reference/tools.md lists
 // what that cannot catch.
 
 // A need is what a program must have in order to read a stream rightly. Most have none.

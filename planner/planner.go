@@ -95,7 +95,7 @@ type Query struct {
 	// a parent. The default is "current".
 	Snapshot string
 
-	// Where is a predicate as docs/predicates.md describes it. By default every row matches.
+	// Where is a predicate as docs/reference/predicates.md describes it. By default every row matches.
 	Where string
 }
 

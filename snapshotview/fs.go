@@ -1,6 +1,6 @@
 // Package snapshotview shows Iceberg tables as a tree of directories, in which
 // each snapshot is a directory of data files and a name such as "where=id>4"
-// narrows it. docs/semantics.md describes the tree. The package knows no FUSE:
+// narrows it. docs/reference/semantics.md describes the tree. The package knows no FUSE:
 // the tree is an [io/fs.FS], which package fusefs can mount.
 package snapshotview
 

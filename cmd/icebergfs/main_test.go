@@ -171,7 +171,7 @@ func TestFstabOptionsSetFlags(t *testing.T) {
 }
 
 func TestTheManualsNameEveryCommandAndFlag(t *testing.T) {
-	for _, page := range []string{"../../docs/operations.md", "../../scripts/packaging/icebergfs.1"} {
+	for _, page := range []string{"../../docs/reference/operations.md", "../../scripts/packaging/icebergfs.1"} {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
@@ -202,7 +202,7 @@ func TestTheManualsNameEveryCommandAndFlag(t *testing.T) {
 
 func TestTheManualNamesEveryMetric(t *testing.T) {
 	var manual []byte
-	for _, page := range []string{"../../docs/operations.md", "../../docs/cache.md"} {
+	for _, page := range []string{"../../docs/reference/operations.md", "../../docs/reference/cache.md"} {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)

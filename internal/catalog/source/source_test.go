@@ -160,7 +160,7 @@ func FuzzParseName(f *testing.F) {
 }
 
 func TestTheManualsExamplesChooseTheRightLogin(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/sources.md")
+	manual, err := os.ReadFile("../../../docs/reference/sources.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-// Package text writes vectors as CSV, TSV or JSON lines. docs/rows.md gives the
+// Package text writes vectors as CSV, TSV or JSON lines. docs/reference/rows.md gives the
 // form of each type.
 package text
 

@@ -22,7 +22,7 @@ import (
 	"icebergfs/internal/storage"
 )
 
-// The limits on what a file may ask us to hold. docs/served-files.md states them.
+// The limits on what a file may ask us to hold. docs/reference/served-files.md states them.
 const (
 	MaxFooterSize = 256 << 20 // also of a page index
 	MaxPageSize   = 256 << 20 // stored or decompressed, where no budget sets the limit

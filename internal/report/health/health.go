@@ -16,7 +16,7 @@ import (
 	"icebergfs/internal/report"
 )
 
-// The thresholds. docs/semantics.md repeats them.
+// The thresholds. docs/reference/semantics.md repeats them.
 const (
 	smallFileDivisor  = 16 // a file is small below this part of the target size
 	minMergeableFiles = 5  // in one partition, as rewrite_data_files asks by default

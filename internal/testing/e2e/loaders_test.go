@@ -80,6 +80,6 @@ func TestAwkwardTextLoadsByTheDocumentedCommands(t *testing.T) {
 	write("long", []string{"a"}, []tablegen.Row{{{Bytes: []byte(strings.Repeat("a \"b\",\n", beyondBuffers/7))}}, {{Bytes: []byte("c")}}})
 	write("sqlite_names", []string{"a"}, []tablegen.Row{{{Bytes: []byte("x\n\\.\ny")}}, {{Bytes: []byte("z")}}})
 
-	servertest.Run(t, servertest.Python(t, "testdata/load_awkward.py", filepath.Join(servertest.Root(t), "docs/rows.md"), warehouse,
+	servertest.Run(t, servertest.Python(t, "testdata/load_awkward.py", filepath.Join(servertest.Root(t), "docs/reference/rows.md"), warehouse,
 		mounttest.Mount(t, warehouse).Dir, servertest.Postgres(t).URI, servertest.Tool(t, "postgres/bin/psql"), servertest.Tool(t, "sqlite/bin/sqlite3")))
 }

@@ -16,7 +16,7 @@ import (
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 
 // The later pages use the README's mount.
-var manualPages = []string{"README.md", "docs/semantics.md", "docs/rows.md", "docs/changes.md", "docs/stored.md", "docs/recipes.md"}
+var manualPages = []string{"README.md", "docs/reference/semantics.md", "docs/reference/rows.md", "docs/reference/changes.md", "docs/reference/stored.md", "docs/guide/recipes.md"}
 
 // TestTheManualsCommands runs every console block of a page, in order, and
 // holds each command to the output that is shown. There "…" stands for any text.

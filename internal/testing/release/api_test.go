@@ -98,7 +98,7 @@ func typeText(t types.Type) string {
 	return types.TypeString(t, nil)
 }
 
-// TestAnotherModuleImportsThisOne follows the steps of docs/operations.md.
+// TestAnotherModuleImportsThisOne follows the steps of docs/reference/operations.md.
 func TestAnotherModuleImportsThisOne(t *testing.T) {
 	t.Parallel()
 	root, dir := servertest.Root(t), t.TempDir()

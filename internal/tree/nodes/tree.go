@@ -1,4 +1,4 @@
-// Package nodes is the tree of docs/semantics.md, with a type for each kind of directory.
+// Package nodes is the tree of docs/reference/semantics.md, with a type for each kind of directory.
 // Nodes are small values that each lookup makes anew. What is costly lives in the cache.
 package nodes
 

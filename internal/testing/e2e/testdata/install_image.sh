@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # install_image.sh CHECKOUT VERSION RPM IMAGE unpacks the rpm and the image, and runs their files.
 #
-# Root runs it in mount and pid namespaces of its own, where it also runs the pods of docs/containers.md in the image.
+# Root runs it in mount and pid namespaces of its own, where it also runs the pods of docs/reference/containers.md in the image.
 set -euo pipefail
 checkout=$1 version=$2 rpm=$3 image=$4
 trap 'echo "install_image.sh: line $LINENO failed" >&2' ERR
@@ -32,7 +32,7 @@ user=$(jq -r .config.User "$config") entrypoint=$(jq -r '.config.Entrypoint[0]' 
 
 # pod N PATH prints the words at a path in the sidecar of the Nth manifest, with a warehouse in place of the catalog.
 pod() {
-	"$checkout/.tools/venv/bin/python" - "$checkout/docs/containers.md" "$@" <<-'END' | sed 's|^prod:$|/warehouse|'
+	"$checkout/.tools/venv/bin/python" - "$checkout/docs/reference/containers.md" "$@" <<-'END' | sed 's|^prod:$|/warehouse|'
 		import functools, re, sys, yaml
 		text = re.findall(r"```yaml\n(.*?)```", open(sys.argv[1]).read(), re.DOTALL)[int(sys.argv[2])]
 		print(*functools.reduce(dict.get, sys.argv[3:], yaml.safe_load(text)["spec"]["initContainers"][0]), sep="\n")
