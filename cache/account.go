@@ -31,6 +31,8 @@ type account struct {
 	started time.Time // zero while it waits for its claim, and for a lease outside any job
 	moved   time.Time // when it last got or gave back memory
 	next    *terms    // set when it gives way
+	stop    func()    // ends the job's own context
+	served  bool      // it has had its turn in line
 
 	claim, leased, spare int64
 	shared               int64 // the held values that it uses, for which the budget is charged only once
@@ -68,7 +70,7 @@ func (a *account) run(ctx context.Context, job func(context.Context) error) erro
 	defer cancel()
 	defer context.AfterFunc(a.ctx, cancel)()
 	a.update(func() {
-		a.started, a.claim = time.Now(), a.terms.claim
+		a.started, a.claim, a.stop = time.Now(), a.terms.claim, cancel
 		claim.end()
 	})
 	return job(ctx)
@@ -77,6 +79,7 @@ func (a *account) run(ctx context.Context, job func(context.Context) error) erro
 func (b *budget) open(t terms) *account {
 	a := &account{budget: b, terms: t, users: 1, leases: map[*lease]bool{}, values: map[*heldValue]int{}, owned: map[*func()]bool{}}
 	a.ctx, a.cancel = context.WithCancel(a.attach(b.lifetime))
+	a.stop = a.cancel
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.opened++

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bytes"
+	"cmp"
 	"container/list"
 	"context"
 	"io"
@@ -96,7 +97,7 @@ func (bs *blobs) build(ctx context.Context, key memo.Key, write func(context.Con
 	if err := write(ctx, w); err != nil {
 		return nil, err
 	}
-	if err := w.flush(); err != nil {
+	if err := cmp.Or(w.flush(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	bs.mu.Lock()

@@ -49,8 +49,12 @@ import (
 //     that may be because it does many things at once. So it gives way once more, and runs
 //     serially. If it outgrows the budget then, it is refused at once, by name.
 //
+// The line is the one place where memory is awaited for long, so the argument needs this
+// of every caller: no job waits for a goroutine that may be in line for another job. Shared
+// loads keep to that (see sharing), and so does the loading of a table (see retained.Use).
+//
 // Giving way wastes work, so it is the last resort. Reading ahead never joins the line,
-// and stops while anyone is in it. A job that holds memory is served before a new one.
+// and stops while anyone is in it. A job that is under way is served before a new one.
 type budget struct {
 	limit    int64
 	lifetime context.Context // the parent of all shared work
@@ -104,7 +108,9 @@ func (b *budget) serve() {
 	b.line = slices.DeleteFunc(b.line, func(r *request) bool {
 		a := r.lease.account
 		cost := a.cost(r.more)
-		if cost == 0 || (a.holds() > 0 || cost <= passing) && b.free(cost) {
+		isUnderWay := a.served && a.holds() > 0 // a job may hold a cached value without ever having asked
+		if cost == 0 || (isUnderWay || cost <= passing) && b.free(cost) {
+			a.served = true
 			r.lease.grow(r.more)
 			r.answer <- nil
 			passing -= cost

@@ -334,3 +334,59 @@ func TestFailureOfOneCallersWorkIsNotShared(t *testing.T) {
 		}
 	})
 }
+
+func TestJobsThatShareACachedValueDoNotStarveALargeOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, start := open(t, Options{}), time.Now()
+		reader := func(ctx context.Context) error {
+			_, _, err := c.Hold(ctx, memo.KeyOf("k"), "the keys", func(context.Context, memo.Lease) (any, int64, error) { return 1, 1 << 20, nil })
+			return errors.Join(err, take(ctx, c, "the rows", 30), busy(ctx, 2*time.Second))
+		}
+		var readers sync.WaitGroup
+		for i := range 2 {
+			readers.Go(func() {
+				for time.Sleep(time.Duration(i) * time.Second); time.Since(start) < time.Minute; {
+					if err := c.Run(t.Context(), reader); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		time.Sleep(1500 * time.Millisecond)
+		err := c.Run(t.Context(), func(ctx context.Context) error { return take(ctx, c, "an export", 80) })
+		if err != nil || time.Since(start) > 5*time.Second {
+			t.Errorf("got %v after %v", err, time.Since(start))
+		}
+		readers.Wait()
+	})
+}
+
+func TestHoldOutsideAJobWaitsOutACrowd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := open(t, Options{})
+		time.AfterFunc(time.Minute, reserve(t, c, c.Limit()/2).Release)
+		size := c.Limit() / 4 * 3
+		_, release, err := c.Hold(t.Context(), memo.KeyOf("k"), "a plan", func(ctx context.Context, room memo.Lease) (any, int64, error) {
+			return 1, size, errors.Join(room.Resize(ctx, size/2), room.Resize(ctx, size))
+		})
+		if err != nil || c.used.Load() != size {
+			t.Fatalf("%d bytes are in use, and %v", c.used.Load(), err)
+		}
+		release()
+	})
+}
+
+func TestWorkThatOverlooksGivingWayIsDoneAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := open(t, Options{})
+		time.AfterFunc(time.Minute, reserve(t, c, c.Limit()/2).Release)
+		for range 2 {
+			got, err := c.Load(t.Context(), memo.KeyOf("k"), func(ctx context.Context) (any, int64, error) {
+				return fmt.Sprint("the failure is ", take(ctx, c, "a report", 75)), 1, nil
+			})
+			if got != "the failure is <nil>" || err != nil {
+				t.Errorf("got %q, %v", got, err)
+			}
+		}
+	})
+}

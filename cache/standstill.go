@@ -104,6 +104,7 @@ func (a *account) giveWay(r *request) {
 	}
 	next.reason, a.next = r.lease.what, &next
 	a.cancel()
+	a.stop() // before any wait fails, or the job might take that for a fault of what it was reading
 	b.dismiss(a.gaveWay(), func(other *request) bool { return other.lease.account == a })
 }
 

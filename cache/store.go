@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -74,7 +75,7 @@ func (s *store) Load(ctx context.Context, key memo.Key, load func(context.Contex
 		}
 		s.values.misses.Add(1)
 		value, size, err := load(ctx)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil { // work that was stopped may have taken that for an answer
 			return nil, nil, err
 		}
 		s.values.put(entry{key, value, size})
@@ -84,43 +85,50 @@ func (s *store) Load(ctx context.Context, key memo.Key, load func(context.Contex
 	return value, err
 }
 
+// Hold loads in a job even for a caller that has none, so that a crowd can delay it but not refuse it.
 func (s *store) Hold(ctx context.Context, key memo.Key, what string, load func(context.Context, memo.Lease) (any, int64, error)) (any, func(), error) {
-	a, leave := s.enter(ctx)
-	value, release, err := s.hold(ctx, a, key, what, load)
+	holder, leave := s.enter(ctx)
+	if found, release := s.held.find(holder, key, what); found != nil {
+		return found.value, func() { release(); leave() }, nil
+	}
+	var value any
+	var release func()
+	err := s.Run(ctx, func(ctx context.Context) error {
+		payer, leavePayer := s.enter(ctx)
+		defer leavePayer()
+		loaded, leaveLoad, err := s.holds.join(ctx, payer, key, s.loadToHold(payer, key, what, load))
+		defer leaveLoad()
+		if err == nil {
+			value, release = loaded.(entry).value, s.held.add(holder, loaded.(entry), what, nil)
+		}
+		return err
+	})
 	if err != nil {
 		leave()
 		return nil, nil, err
 	}
-	return value, sync.OnceFunc(func() { release(); leave() }), nil
+	return value, func() { release(); leave() }, nil
 }
 
-func (s *store) hold(ctx context.Context, a *account, key memo.Key, what string, load func(context.Context, memo.Lease) (any, int64, error)) (any, func(), error) {
-	if found, release := s.held.find(a, key, what); found != nil {
-		return found.value, release, nil
-	}
-	loaded, leave, err := s.holds.join(ctx, a, key, func(ctx context.Context) (any, func(), error) {
-		if found, release := s.held.find(a, key, what); found != nil {
+// loadToHold is work whose value is an entry, which the payer holds until all who wait for it do.
+func (s *store) loadToHold(payer *account, key memo.Key, what string, load func(context.Context, memo.Lease) (any, int64, error)) work {
+	return func(ctx context.Context) (any, func(), error) {
+		if found, release := s.held.find(payer, key, what); found != nil {
 			return *found, release, nil
 		}
 		s.values.misses.Add(1)
-		room := a.newLease(what)
+		room := payer.newLease(what)
 		defer room.Release()
 		value, size, err := load(ctx, room)
 		if err == nil {
-			err = room.Resize(ctx, size)
+			err = cmp.Or(room.Resize(ctx, size), ctx.Err())
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 		e := entry{key, value, size}
-		return e, s.held.add(a, e, what, room), nil
-	})
-	defer leave()
-	if err != nil {
-		return nil, nil, err
+		return e, s.held.add(payer, e, what, room), nil
 	}
-	e := loaded.(entry)
-	return e.value, s.held.add(a, e, what, nil), nil
 }
 
 func (s *store) Build(ctx context.Context, key memo.Key, write func(context.Context, io.Writer) error) (memo.Blob, error) {

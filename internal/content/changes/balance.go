@@ -2,13 +2,8 @@ package changes
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
-	"container/heap"
 	"context"
-	"encoding/binary"
-	"errors"
-	"io"
 	"maps"
 	"slices"
 
@@ -24,8 +19,6 @@ const (
 
 	// bytesPerEntry is a record's share of the map, and of the list that sorts it.
 	bytesPerEntry = 80
-
-	runBuffer = 32 << 10
 )
 
 // A balance counts each distinct record: up when it is added, and down when it is removed.
@@ -95,24 +88,48 @@ func (b *balance) fit(ctx context.Context) error {
 
 // spill writes the counts as a run, and gives back the spare memory.
 func (b *balance) spill(ctx context.Context) error {
-	run := b.cache.Scratch(ctx)
-	b.runs = append(b.runs, run)
-	out := bufio.NewWriterSize(run, runBuffer)
-	for _, record := range slices.Sorted(maps.Keys(b.counts)) {
-		_, _ = out.Write(binary.AppendUvarint(binary.AppendVarint(out.AvailableBuffer(), b.counts[record]), uint64(len(record))))
-		_, _ = out.WriteString(record) // Flush tells of any failure
-	}
+	defer b.releaseSpare()
+	counts := b.counts
 	b.counts, b.bytes = map[string]int64{}, 0
-	b.releaseSpare()
-	return cmp.Or(out.Flush(), run.Finish())
+	run := b.addRun(ctx)
+	for _, record := range slices.Sorted(maps.Keys(counts)) {
+		run.begin(len(record), counts[record])
+		_, _ = run.WriteString(record)
+	}
+	return run.finish()
 }
 
-// finish spills what is left, and keeps only the memory to merge the runs.
+// finish spills what is left, and keeps only the memory to merge the runs. If they
+// are too many to merge at once, it first merges some into longer ones.
 func (b *balance) finish(ctx context.Context) error {
 	if err := b.spill(ctx); err != nil {
 		return err
 	}
-	return b.own.Resize(ctx, int64(len(b.runs))*(runBuffer+b.longest))
+	perRun := runBuffer + b.longest
+	atOnce := int(max(b.cache.Limit()/ownFraction/perRun, 2))
+	if err := b.own.Resize(ctx, int64(min(len(b.runs), atOnce))*perRun); err != nil {
+		return err
+	}
+	for len(b.runs) > atOnce {
+		some, run := b.runs[:atOnce], b.addRun(ctx)
+		err := mergeRuns(some, func(record []byte, count int64) error {
+			run.begin(len(record), count)
+			_, err := run.Write(record)
+			return err
+		})
+		if err := cmp.Or(err, run.finish()); err != nil {
+			return err
+		}
+		closeRuns(some)
+		b.runs = b.runs[atOnce:]
+	}
+	return nil
+}
+
+func (b *balance) addRun(ctx context.Context) runWriter {
+	run := b.cache.Scratch(ctx)
+	b.runs = append(b.runs, run)
+	return runWriter{bufio.NewWriterSize(run, runBuffer), run}
 }
 
 func (b *balance) releaseSpare() {
@@ -125,69 +142,5 @@ func (b *balance) releaseSpare() {
 func (b *balance) close() {
 	b.releaseSpare()
 	b.own.Release()
-	for _, run := range b.runs {
-		run.Close()
-	}
-}
-
-// merge visits each record of the runs whose count is not zero, in order. It is valid until visit returns.
-func (b *balance) merge(visit func(record []byte, count int64) error) error {
-	var open runHeap
-	for _, run := range b.runs {
-		open = append(open, &runReader{in: bufio.NewReaderSize(io.NewSectionReader(run, 0, run.Size()), runBuffer)})
-	}
-	// Each reader starts on an empty record with a count of zero, which sorts first.
-	var record []byte
-	for len(open) > 0 {
-		var count int64
-		for record = append(record[:0], open[0].record...); len(open) > 0 && bytes.Equal(open[0].record, record); {
-			count += open[0].count
-			if err := open[0].next(); errors.Is(err, io.EOF) {
-				heap.Pop(&open)
-			} else if err != nil {
-				return err
-			} else {
-				heap.Fix(&open, 0)
-			}
-		}
-		if count != 0 {
-			if err := visit(record, count); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-type runReader struct {
-	in     *bufio.Reader
-	record []byte
-	count  int64
-}
-
-func (r *runReader) next() (err error) {
-	r.count, err = binary.ReadVarint(r.in)
-	if err != nil {
-		return err
-	}
-	length, err := binary.ReadUvarint(r.in)
-	if err != nil {
-		return err
-	}
-	r.record = slices.Grow(r.record[:0], int(length))[:length]
-	_, err = io.ReadFull(r.in, r.record)
-	return err
-}
-
-// A runHeap has the reader with the least record first.
-type runHeap []*runReader
-
-func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return bytes.Compare(h[i].record, h[j].record) < 0 }
-func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h runHeap) Push(any)           {}
-
-func (h *runHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
+	closeRuns(b.runs)
 }

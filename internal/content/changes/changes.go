@@ -14,6 +14,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -110,8 +111,11 @@ func (q Query) files(ctx context.Context, store *nettedStore) iter.Seq2[*scan.Fi
 
 func (q Query) filesOf(ctx context.Context, step Step, store *nettedStore) iter.Seq2[*scan.File, error] {
 	removed, added := step.Removed.Unshared(ctx, step.Added), step.Added.Unshared(ctx, step.Removed)
-	noneRemoved, noneAdded := isEmpty(removed), isEmpty(added)
-	switch {
+	noneRemoved, errRemoved := isEmpty(removed)
+	noneAdded, errAdded := isEmpty(added)
+	switch err := cmp.Or(errRemoved, errAdded); {
+	case err != nil: // netting gives the rows in another order, and a stream that was paused goes on by position
+		return func(yield func(*scan.File, error) bool) { yield(nil, err) }
 	case noneRemoved && (noneAdded || q.Key == nil): // a key must be checked even then
 		return q.labelled(added, Insert, step)
 	case noneAdded && q.Key == nil:
@@ -124,12 +128,11 @@ func (q Query) filesOf(ctx context.Context, step Step, store *nettedStore) iter.
 	return rows.These(netted)(ctx, 0)
 }
 
-// isEmpty is false for an error, which whoever reads the files then meets.
-func isEmpty(files iter.Seq2[*scan.File, error]) bool {
-	for range files {
-		return false
+func isEmpty(files iter.Seq2[*scan.File, error]) (bool, error) {
+	for _, err := range files {
+		return false, err
 	}
-	return true
+	return true, nil
 }
 
 // labelled gives all the rows of the files one kind of change.

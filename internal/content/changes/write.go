@@ -51,7 +51,7 @@ func writeKinds(out *output, counts *balance) error {
 }
 
 func writeKind(out *output, counts *balance, kind Kind, sign int64) error {
-	return counts.merge(func(record []byte, count int64) error {
+	return mergeRuns(counts.runs, func(record []byte, count int64) error {
 		for range sign * count {
 			if err := out.add(record, kind); err != nil {
 				return err
@@ -77,7 +77,7 @@ func (q Query) writePairs(out *output, counts *balance) error {
 		return err
 	}
 	keyVectors := emptyVectors(q.Key)
-	err := counts.merge(func(record []byte, count int64) error {
+	err := mergeRuns(counts.runs, func(record []byte, count int64) error {
 		for _, v := range keyVectors {
 			v.Reset()
 		}

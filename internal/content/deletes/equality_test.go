@@ -115,7 +115,7 @@ func TestBundlesAreFewAndShared(t *testing.T) {
 	}
 	distinct, merged := map[string]bool{}, 0
 	for from := range files {
-		bundles := bundle(files[from:])
+		bundles := bundle(files[from:], maxBundleKeys)
 		if len(bundles) > 10 || !slices.Equal(slices.Concat(bundles...), files[from:]) {
 			t.Fatalf("%d files make %d bundles", len(files[from:]), len(bundles))
 		}

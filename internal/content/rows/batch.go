@@ -31,6 +31,7 @@ type batch struct {
 	vectors []*column.Vector
 	rows    int
 	size    int64
+	isCut   bool // its vectors are slices, which cannot be filled again
 
 	lastOf *task      // set if it is the last of a task, and then it may have no rows
 	memory memo.Lease // for a large batch and its text; otherwise nil
@@ -51,10 +52,18 @@ func (r *run) newBatch(file string) *batch {
 	return b
 }
 
+// keep drops the rows outside that range.
+func (b *batch) keep(start, end int) {
+	b.rows, b.isCut = end-start, true
+	for i, v := range b.vectors {
+		b.vectors[i] = v.Slice(start, end)
+	}
+}
+
 func (r *run) recycle(b *batch) {
 	if b.memory != nil {
 		b.memory.Release()
-	} else {
+	} else if !b.isCut {
 		r.spare.Put(b)
 	}
 }
@@ -76,10 +85,7 @@ func (r *run) batches(ctx context.Context, emit func(*batch) error) error {
 			left -= int64(b.rows)
 			return emit(b)
 		}
-		b.rows = int(left)
-		for i, v := range b.vectors {
-			b.vectors[i] = v.Slice(0, b.rows)
-		}
+		b.keep(0, int(left))
 		if err := emit(b); err != nil {
 			return err
 		}

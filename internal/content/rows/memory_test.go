@@ -138,7 +138,7 @@ func TestOutputIsWholeAfterItsJobGivesWay(t *testing.T) {
 	var job atomic.Pointer[context.Context]
 	files := q.Files
 	q.Files = func(ctx context.Context, first int) iter.Seq2[*scan.File, error] {
-		job.Store(&ctx)
+		job.Store(new(context.WithoutCancel(ctx))) // which would end with the last file
 		return files(ctx, first)
 	}
 	out := &crowdingWriter{crowd: sync.OnceFunc(func() { _, _ = f.table.Cache.Reserve(*job.Load(), "the test", f.table.Cache.Limit()) })}

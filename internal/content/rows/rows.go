@@ -82,8 +82,11 @@ func Scan(ctx context.Context, q Query, visit func(vectors []*column.Vector, row
 			r.stats.RowsGiven += int64(b.rows)
 			read := r.stats.RowsGiven
 			r.mu.Unlock()
-			if read <= given { // by an earlier run of the job, which had the same batches
+			fresh := int(min(read-given, int64(b.rows))) // an earlier run of the job gave the others
+			if fresh <= 0 {
 				return nil
+			} else if fresh < b.rows {
+				b.keep(b.rows-fresh, b.rows)
 			}
 			given = read
 			return visit(b.vectors, b.rows)
