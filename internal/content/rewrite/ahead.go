@@ -14,9 +14,8 @@ import (
 // core busy and leave storage idle in between. So what has been read is taken as
 // a sign of what will be:
 //
-//   - A reader that is deeper into a chunk than read-ahead strays wants all of it.
-//   - One that jumps to the start of a remote chunk wants all of it too, and the
-//     kernel will stray into the next. That is fetched alongside, and not after.
+//   - A reader that is past the first segment of a chunk wants all of it.
+//   - So does one that starts on a remote chunk, all of which is being fetched.
 //   - One that has read several neighbours whole may want those that follow. It
 //     gets a quarter as much again, so that about a fifth of the work may be wasted.
 //   - One that has read every column of a row group is copying or scanning, and gets mostAhead.
@@ -33,18 +32,9 @@ const (
 	// mostLooked bounds the parts that are looked at, either way, when one is finished.
 	mostLooked = 1024
 
-	// kernelPage is how early the kernel may start a read.
-	kernelPage = 4 << 10
-
 	// aheadMemory is what must be free for a worker to take a chunk.
 	aheadMemory = 16 << 20
 )
-
-// An errand is to build a chunk up to an offset.
-type errand struct {
-	chunk *changedChunk
-	until int64
-}
 
 // An ahead builds the slots of one open file before they are read.
 type ahead struct {
@@ -55,12 +45,12 @@ type ahead struct {
 	mu      sync.Mutex
 	read    []int64 // bytes, by part
 	queued  []bool
-	queue   []errand
+	queue   []*part
 	working int
 }
 
 func (a *ahead) start(file *served) {
-	if len(file.slots) > 0 {
+	if file.hasSlots {
 		a.file, a.read, a.queued = file, make([]int64, len(file.parts)), make([]bool, len(file.parts))
 		a.ctx, a.cancel = context.WithCancel(context.Background())
 	}
@@ -78,18 +68,16 @@ func (a *ahead) isRead(i int) bool {
 	return part.From == writer.Zeros || a.read[i] >= part.Length-part.Length/8
 }
 
-// observe notes that some bytes of a part are being read, from that offset in it.
-func (a *ahead) observe(i int, offset, bytes int64) {
+// observe notes that some bytes of a part are being read.
+func (a *ahead) observe(i int, bytes int64) {
 	if a.cancel == nil {
 		return
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if before := a.beside(i, -1); offset == 0 && a.read[i] == 0 && before >= 0 && a.read[before] <= kernelPage && a.file.stored.isRemote() {
-		a.startColumn(i)
-	}
 	wasRead := a.isRead(i)
-	if a.read[i] += bytes; a.read[i] > splice.FirstSegment {
+	a.read[i] += bytes
+	if a.read[i] > splice.FirstSegment || a.file.stored.isRemote() && i > 1 { // a look at the magic strays into the first chunk
 		a.enqueue(i)
 	}
 	if !wasRead && a.isRead(i) {
@@ -102,27 +90,6 @@ func (a *ahead) observe(i int, offset, bytes int64) {
 	for range min(len(a.queue), a.file.workers()-a.working) {
 		a.working++
 		go a.work()
-	}
-}
-
-// beside returns the nearest part that is not a gap, going by step, or -1.
-func (a *ahead) beside(i, step int) int {
-	for i += step; i >= 0 && i < len(a.file.parts); i += step {
-		if a.file.parts[i].From != writer.Zeros {
-			return i
-		}
-	}
-	return -1
-}
-
-func (a *ahead) startColumn(i int) {
-	parts := a.file.parts
-	if i == 1 || parts[i].chunk == nil { // a look at the magic strays into the first
-		return
-	}
-	a.enqueue(i)
-	if next := &parts[a.beside(i, 1)]; next.chunk != nil && next.chunk.change.Thins {
-		a.queue = append(a.queue, errand{next.chunk, 1})
 	}
 }
 
@@ -148,7 +115,7 @@ func (a *ahead) window(last int) int64 {
 
 func (a *ahead) enqueue(i int) {
 	if part := &a.file.parts[i]; !a.queued[i] && part.chunk != nil {
-		a.queued[i], a.queue = true, append(a.queue, errand{part.chunk, part.Length})
+		a.queued[i], a.queue = true, append(a.queue, part)
 	}
 }
 
@@ -168,16 +135,17 @@ func (a *ahead) work() {
 }
 
 // build goes a segment at a time, so that it stops soon when memory is wanted.
-func (a *ahead) build(e errand) {
-	for offset := int64(0); offset < e.until && a.ctx.Err() == nil; {
-		free := a.file.cache.TryReserve(aheadMemory)
-		if free == nil {
+func (a *ahead) build(p *part) {
+	for offset := int64(0); offset < p.Length && a.ctx.Err() == nil; {
+		release, ok := a.file.cache.Spare(a.ctx, aheadMemory)
+		if !ok {
 			return
 		}
-		free.Release() // the work leases what its pages turn out to need
-		var err error
-		if _, _, offset, err = a.file.segmentAt(a.ctx, e.chunk, offset); err != nil {
+		release() // the work leases what its pages turn out to need
+		_, _, end, err := a.file.segmentAt(a.ctx, p.chunk, offset)
+		if err != nil {
 			return
 		}
+		offset = end
 	}
 }

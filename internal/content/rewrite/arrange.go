@@ -18,10 +18,10 @@ import (
 // the splice package). These are built at open:
 //
 //   - all of a small file, since reading its footer has fetched much of it
+//   - all of a file in which a slot has overflowed
 //   - a chunk for which no slot can be worked out, such as a new field of a struct
 //   - the smallest chunks of a large file, within a small share of its bytes.
-//     Those are the dates, flags and sorted keys by whose bounds readers prune,
-//     and the regular series whose slots are the hardest to guess
+//     Those are the dates, flags and sorted keys by whose bounds readers prune
 //   - as many more as it takes for the file to fit the size that stat promised,
 //     starting with the slots that have the most to spare
 //
@@ -34,12 +34,18 @@ const (
 	// smallChunk. Each counts as that much, since it is the block of remote storage.
 	openShare, smallChunk = 200, 64 << 10
 
-	// tailGap is kept clear before the footer if it can be. Readers fetch the last
-	// 64 KiB to find the footer, and a mapped file is read from 64 KiB before that.
-	tailGap = 132 << 10
+	// tailGap is kept clear before the footer if it can be, since readers fetch the last 64 KiB to find it.
+	tailGap = 64<<10 + kernelPage
 
-	// offsetGrowth is what gaps may add to a chunk's offsets in the footer.
-	offsetGrowth = 8
+	// kernelPage is the least that a mount is asked for. A slot that shared one with
+	// its neighbour would be built for whoever reads that. It is the same on every machine, as the bytes must be.
+	kernelPage = 4 << 10
+
+	// mostLoosening is how many times its stored length a slot may gain, to be spared compression.
+	mostLoosening = 3
+
+	// offsetGrowth is what longer slots may add to a chunk's numbers in the footer.
+	offsetGrowth = 12
 
 	// remoteWorkers is how many chunks are at work at once, at the least. They mostly wait for storage.
 	remoteWorkers = 8
@@ -53,7 +59,7 @@ type arranger struct {
 }
 
 // arrange fills in the plan's layout. With room it aims at that length, and with none it leaves no padding.
-func (a *arranger) arrange(ctx context.Context, room int64, mayRepeat bool) error {
+func (a *arranger) arrange(ctx context.Context, room int64, hasSlots bool) error {
 	a.changes, a.built = a.draft.Changes, make([]*segment, len(a.draft.Changes))
 	var stored []int // indexes of the changes that come from stored pages
 	for i, c := range a.changes {
@@ -64,8 +70,8 @@ func (a *arranger) arrange(ctx context.Context, room int64, mayRepeat bool) erro
 		}
 	}
 	now, slots := stored, []int(nil)
-	if room > 0 && (a.stored.Size() > smallFile || slotsAlways) {
-		if err := a.probe(ctx); err != nil {
+	if hasSlots {
+		if err := a.draft.Probe(ctx); err != nil {
 			return err
 		}
 		now, slots = a.divide(stored)
@@ -73,43 +79,60 @@ func (a *arranger) arrange(ctx context.Context, room int64, mayRepeat bool) erro
 	if err := a.buildWhole(ctx, now, splice.Whole); err != nil {
 		return err
 	}
-	if err := a.inParallel(ctx, slots, a.deferChange); err != nil {
+	if err := a.inParallel(ctx, slots, func(ctx context.Context, i int) error { return a.draft.Defer(ctx, a.changes[i]) }); err != nil {
 		return err
 	}
 	constants := len(a.own)
-	lay := func(spare int64) (err error) {
+	lay := func() (err error) {
 		a.own = a.own[:constants]
-		a.layout, err = a.draft.Lay(ctx, a.stash, spare)
+		a.layout, err = a.draft.Lay(ctx, a.stash)
 		return err
 	}
 	slices.SortStableFunc(slots, func(i, j int) int { return cmp.Compare(a.spareShare(j), a.spareShare(i)) })
-	err := lay(0)
+	err := lay()
 	for err == nil && a.layout.Length() > room && len(slots) > 0 {
 		n := 0
 		for excess := a.layout.Length() - room; n < len(slots) && excess > 0; n++ {
 			excess -= (a.changes[slots[n]].Slot - a.changes[slots[n]].Stored) / 2
 		}
-		if err = a.buildWhole(ctx, slots[:n], splice.Whole); err == nil {
-			slots, err = slots[n:], lay(0)
+		err = a.buildWhole(ctx, slots[:n], splice.Whole)
+		if err == nil {
+			slots, err = slots[n:], lay()
 		}
 	}
 	switch spare := room - a.layout.Length() - tailGap - offsetGrowth*int64(a.leaves*len(a.bound.File().Groups())); {
 	case err != nil:
 	case len(slots) > 0 && spare > 0:
-		err = lay(spare)
-	case a.layout.Length() > room && room > 0 && mayRepeat && len(stored) > 0:
+		a.spend(spare, slots)
+		err = lay()
+	case a.layout.Length() > room && room > 0 && len(stored) > 0:
 		a.counts.Counter(metrics.RewritesRepeated).Add(1)
-		if err = a.buildWhole(ctx, stored, splice.Tight); err == nil {
-			err = lay(0)
+		err = a.buildWhole(ctx, stored, splice.Tight)
+		if err == nil {
+			err = lay()
 		}
 	}
 	return err
 }
 
-func (a *arranger) probe(ctx context.Context) error {
-	memory := room{cache: a.cache, path: a.path}
-	defer memory.release()
-	return a.draft.Probe(ctx, func(bytes int64) error { return memory.need(ctx, bytes) })
+// spend gives what a file has to spare to its slots: first pages of their own, the longest slots
+// first, and then room to do without compression, starting where that takes the least.
+func (a *arranger) spend(spare int64, indexes []int) {
+	var slots []*splice.Change
+	for _, i := range indexes {
+		slots = append(slots, a.changes[i])
+	}
+	slices.SortStableFunc(slots, func(a, b *splice.Change) int { return cmp.Compare(b.Slot, a.Slot) })
+	for _, c := range slots[:min(int64(len(slots)), spare/(2*kernelPage))] {
+		c.Align, spare = kernelPage, spare-2*kernelPage
+	}
+	cost := func(c *splice.Change) float64 { return float64(c.Loosening()) / float64(c.Stored) }
+	slices.SortStableFunc(slots, func(a, b *splice.Change) int { return cmp.Compare(cost(a), cost(b)) })
+	for _, c := range slots {
+		if cost(c) <= mostLoosening {
+			spare = c.Loosen(spare)
+		}
+	}
 }
 
 // spareShare is the part of a slot that its stored length does not account for.
@@ -137,7 +160,7 @@ func (a *arranger) divide(changes []int) (now, slots []int) {
 }
 
 func (a *arranger) includeConstant(ctx context.Context, c *splice.Change) error {
-	built, err := a.bound.Encode(c, splice.Whole, false, a.stash, func(e *writer.LeafEncoder) error { return a.feed(ctx, e, nil, c) })
+	built, err := a.bound.Encode(ctx, c, splice.Whole, a.stash, func(e *writer.LeafEncoder) error { return a.feed(ctx, e, nil, c) })
 	if err == nil {
 		a.draft.Include(c, built)
 	}
@@ -153,17 +176,6 @@ func (a *arranger) buildWhole(ctx context.Context, changes []int, goal splice.Go
 		}
 		return err
 	})
-}
-
-func (a *arranger) deferChange(ctx context.Context, i int) error {
-	memory := room{cache: a.cache, path: a.path}
-	defer memory.release()
-	if c := a.changes[i]; a.bound.ReadsToDefer(c) {
-		if err := memory.need(ctx, a.bound.Memory(c, false)); err != nil {
-			return err
-		}
-	}
-	return a.draft.Defer(ctx, a.changes[i])
 }
 
 // inParallel works on changes in the order of the file, so that reads of storage follow one another.

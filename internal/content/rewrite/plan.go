@@ -2,13 +2,12 @@ package rewrite
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/content/datafile"
-	"icebergfs/internal/content/deletes"
 	"icebergfs/internal/content/evolve"
-	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/format/parquet/splice"
 	"icebergfs/internal/format/parquet/writer"
@@ -28,13 +27,14 @@ type plan struct {
 	asStored bool
 
 	// The rest is set only if there are changes.
-	changes []*splice.Change
-	built   []*segment // by change; nil for a slot
-	slots   []*splice.Change
-	leaves  int
+	changes  []*splice.Change
+	built    []*segment // by change; nil for a slot
+	hasSlots bool
+	leaves   int
 
 	splice     *splice.Splice
 	matches    []evolve.Match
+	fileKey    memo.Key // in overflowed
 	storedKey  memo.Key
 	columnKeys []memo.Key // by top-level column: what decides its values, beside the stored file
 }
@@ -50,23 +50,27 @@ type request struct {
 	file    *scan.File
 	columns []schema.Field // some or all of the view's
 	padded  bool
+
+	// Set by plan.
+	room     int64 // the length to fit, if padded
+	hasSlots bool
 }
 
 // plan returns the plan from the cache, or else makes it.
 func (r request) plan(ctx context.Context, stored *sharedFile) (*plan, error) {
 	table, file := r.table, r.file
 	// Going by the reserve, and not by what a caller was promised, gives a path the same pages however it is opened.
-	var room int64
 	if r.padded {
-		room = stored.Size() + Size(table, file) - file.Size
+		r.room = stored.Size() + Size(table, file) - file.Size
+		r.hasSlots = (stored.Size() > smallFile || slotsAlways) && !Overflowed(table, file)
 	}
 	key := memo.KeyOf("served plan", table.Key, table.Reading, r.columns, table.NameMapping,
-		file.Path, file.MovedFrom, file.Size, file.Rows, file.Dispute, file.Constants, file.Deletes, stored.Size(), room, predict(table, file).pages)
-	return memo.Load(ctx, table.Cache, key, func(ctx context.Context) (*plan, int64, error) { return r.newPlan(ctx, stored, room) })
+		file.Path, file.MovedFrom, file.Size, file.Rows, file.Dispute, file.Constants, file.Deletes, stored.Size(), r.room, r.hasSlots, predict(table, file).footer)
+	return memo.Load(ctx, table.Cache, key, func(ctx context.Context) (*plan, int64, error) { return r.newPlan(ctx, stored) })
 }
 
 // newPlan reads the footer and the deletes, and builds what cannot wait.
-func (r request) newPlan(ctx context.Context, stored *sharedFile, room int64) (_ *plan, size int64, _ error) {
+func (r request) newPlan(ctx context.Context, stored *sharedFile) (_ *plan, size int64, _ error) {
 	table, file := r.table, r.file
 	opened, release, err := stored.borrow(ctx)
 	if err != nil {
@@ -81,54 +85,55 @@ func (r request) newPlan(ctx context.Context, stored *sharedFile, room int64) (_
 		return nil, 0, err
 	}
 	datafile.UseCache(data, table, file.Path)
-	p, expectsEncoding := &plan{path: file.Path}, predict(table, file).pages
-	// That a column is required where it could be optional is not worth outgrowing a size for.
-	bound, err := r.match(p, data, !expectsEncoding)
+	source := evolve.SourceOf(table, file, data)
+	source.Fields = withWholeVariants(source.Fields)
+	matches, err := source.Match(r.columns)
 	if err != nil {
 		return nil, 0, err
 	}
-	draft, err := r.draft(ctx, bound)
+	live, err := r.liveRows(ctx, data)
 	if err != nil {
 		return nil, 0, err
 	}
+	p, size, err := r.arranged(ctx, stored, data, matches, live, false)
+	if errors.Is(err, errNullsCostTooMuch) {
+		return r.arranged(ctx, stored, data, matches, live, true)
+	}
+	return p, size, err
+}
+
+// errNullsCostTooMuch means that a file cannot have the view's nullability and also keep the size
+// that stat promised. It then keeps the size, since Spark and Polars fail on a file that does not.
+var errNullsCostTooMuch = errors.New("the view's nullability does not fit")
+
+func (r request) arranged(ctx context.Context, stored *sharedFile, data *parquet.File, matches []evolve.Match, live []*splice.LiveRows, nullsAsStored bool) (*plan, int64, error) {
+	table, file := r.table, r.file
+	bound, err := splice.New(data, r.columns, origins(matches), nullsAsStored)
+	if err != nil {
+		return nil, 0, err
+	}
+	draft, mayYield := bound.NewDraft(live), r.padded && !nullsAsStored && bound.ChangesNulls()
 	// Only a name mapping warns stat that ids are missing, and they are not worth outgrowing a size for.
 	if draft.Unchanged() && (!bound.AddsIDs() || len(table.NameMapping) == 0) {
 		return unchangedPlan(file.Path, bound)
 	}
-	p.splice, p.leaves = bound.Over(nil), len(bound.Leaves)
+	// A file with no reserve costs nothing as stored, so it is not worth much work at open.
+	if mayYield && !predict(table, file).footer && draft.Compresses() > smallFile {
+		return nil, 0, errNullsCostTooMuch
+	}
+	p := &plan{path: file.Path, matches: matches, splice: bound.Over(nil), leaves: len(bound.Leaves), fileKey: fileKey(table, file)}
 	p.storedKey = memo.KeyOf("stored", table.Key, file.Path, stored.Size(), data.FooterDigest())
-	around := memo.KeyOf("around a column", table.NameMapping, file.Constants, expectsEncoding)
+	around := memo.KeyOf("around a column", table.NameMapping, file.Constants, nullsAsStored)
 	for _, field := range r.columns {
 		p.columnKeys = append(p.columnKeys, memo.KeyOf("column", field, around))
 	}
 	a := arranger{&builder{p, stored, table.Cache, table.Metrics}, draft, bound}
-	if err := a.arrange(ctx, room, expectsEncoding); err != nil {
+	if err := a.arrange(ctx, r.room, r.hasSlots); err != nil {
 		return nil, 0, err
+	} else if mayYield && p.layout.Length() > r.room {
+		return nil, 0, errNullsCostTooMuch
 	}
 	return p, p.finish(bound), nil
-}
-
-// match holds the file's real footer against the view.
-func (r request) match(p *plan, data *parquet.File, keepRequired bool) (_ *splice.Splice, err error) {
-	source := evolve.SourceOf(r.table, r.file, data)
-	source.Fields = withWholeVariants(source.Fields)
-	if p.matches, err = source.Match(r.columns); err != nil {
-		return nil, err
-	}
-	return splice.New(data, r.columns, origins(p.matches), keepRequired)
-}
-
-// draft finds the live rows, and so the chunks that change.
-func (r request) draft(ctx context.Context, bound *splice.Splice) (*splice.Draft, error) {
-	data := bound.File()
-	deleted, err := deletes.Load(ctx, r.table, r.file, data)
-	if err != nil {
-		return nil, err
-	}
-	defer deleted.Close()
-	return bound.NewDraft(ctx, func(ctx context.Context, group int) ([]column.Range, error) {
-		return deleted.Live(ctx, data, group, column.AppendRange(nil, column.Range{End: data.Groups()[group].Rows}))
-	})
 }
 
 func unchangedPlan(path string, bound *splice.Splice) (_ *plan, size int64, err error) {
@@ -152,12 +157,12 @@ func (p *plan) finish(bound *splice.Splice) int64 {
 			continue
 		}
 		if built := p.built[piece.Offset]; built == nil {
-			p.slots = append(p.slots, p.changes[piece.Offset])
+			p.hasSlots = true
 		} else {
 			size += int64(perChange + perPiece*len(built.Pieces))
 		}
 	}
-	p.hints = bound.Hints(p.slots)
+	p.hints = bound.File().ChunkOffsets()
 	if len(p.changes) == 0 {
 		p.splice, p.matches, p.columnKeys = nil, nil, nil
 	} else {

@@ -16,10 +16,6 @@ import (
 	"icebergfs/internal/storage"
 )
 
-// segmentVersion is part of every segment's key, since segments outlive the
-// process. It must rise whenever one would be built to other bytes.
-const segmentVersion = 2
-
 // A segment is some pages of a changed chunk, or all of them. Its new bytes are a
 // blob in the cache, which may drop it: the segment is then built again, the same.
 //
@@ -44,7 +40,7 @@ const lengthSize = 4
 // files, but the rows that they leave, so that it survives most commits.
 func (p *plan) keyOf(r recipe) memo.Key {
 	c := r.change
-	key := memo.KeyOf("segment", segmentVersion, p.storedKey, c.Group, c.Source, c.Live.Digest, c.Slot, r.goal, r.from)
+	key := memo.KeyOf("segment", Edition, p.storedKey, c.Group, c.Source, c.Levels, c.Live.Digest, c.Slot, r.goal, r.from)
 	if c.Thins {
 		return key
 	}
@@ -69,7 +65,8 @@ func (b *builder) segment(ctx context.Context, r recipe) (*segment, error) {
 	defer blob.Close()
 	s.size = blob.Size()
 	var length uint32
-	if err = binary.Read(io.NewSectionReader(blob, s.size-lengthSize, lengthSize), binary.LittleEndian, &length); err == nil {
+	err = binary.Read(io.NewSectionReader(blob, s.size-lengthSize, lengthSize), binary.LittleEndian, &length)
+	if err == nil {
 		err = json.NewDecoder(io.NewSectionReader(blob, s.size-lengthSize-int64(length), int64(length))).Decode(&s.Segment)
 	}
 	if err != nil {
@@ -94,6 +91,8 @@ func (b *builder) blob(ctx context.Context, s *segment) (memo.Blob, error) {
 		built, err := b.build(ctx, stored, s.recipe, stash)
 		if errors.Is(err, splice.ErrOverflow) {
 			b.counts.Counter(metrics.SlotsOverflowed).Add(1)
+			overflowed.Store(b.fileKey, nil)
+			anyOverflowed.Store(true)
 		}
 		if err != nil {
 			return err
@@ -117,21 +116,9 @@ func (b *builder) build(ctx context.Context, stored storage.File, r recipe, stas
 			b.counts.Counter(metrics.SlotsBuilt).Add(1)
 		}
 	}
-	memory := room{cache: b.cache, path: b.path}
-	defer memory.release()
 	bound := b.splice.Over(stored)
 	if r.change.Thins {
-		return bound.Thin(ctx, r.change, r.goal, r.from, stash, func(bytes int64) error { return memory.need(ctx, bytes) })
+		return bound.Thin(ctx, r.change, r.goal, r.from, stash)
 	}
-	encode := func(thorough bool) (*splice.Segment, error) {
-		if err := memory.need(ctx, bound.Memory(r.change, thorough)); err != nil {
-			return nil, err
-		}
-		return bound.Encode(r.change, r.goal, thorough, stash, func(e *writer.LeafEncoder) error { return b.feed(ctx, e, bound.File(), r.change) })
-	}
-	built, err := encode(r.goal == splice.Tight)
-	if errors.Is(err, splice.ErrOverflow) {
-		return encode(true)
-	}
-	return built, err
+	return bound.Encode(ctx, r.change, r.goal, stash, func(e *writer.LeafEncoder) error { return b.feed(ctx, e, bound.File(), r.change) })
 }

@@ -76,7 +76,7 @@ func (s *served) ReadAt(ctx context.Context, p []byte, offset int64) (int, error
 		part := &s.parts[i]
 		left := part.end - offset - int64(done)
 		into, from := p[done:][:min(int64(len(p)-done), left)], part.Offset+part.Length-left
-		s.ahead.observe(i, part.Length-left, int64(len(into)))
+		s.ahead.observe(i, int64(len(into)))
 		var err error
 		switch part.From {
 		case writer.Changed:
@@ -184,6 +184,32 @@ func (s *served) readBuilt(ctx context.Context, from *segment, p []byte, offset 
 	}
 	_, err = blob.ReadAt(p, offset)
 	return err
+}
+
+// Ready returns how many bytes from an offset on, up to a limit, can be read with nothing to build.
+func (s *served) Ready(offset, limit int64) int64 {
+	for i := s.partAt(offset); i < len(s.parts); i++ {
+		part := &s.parts[i]
+		start := part.end - part.Length
+		if start >= offset+limit {
+			break
+		}
+		if part.chunk != nil {
+			if built := part.chunk.built(); built < part.Length {
+				return min(max(start+built-offset, 0), limit)
+			}
+		}
+	}
+	return limit
+}
+
+func (c *changedChunk) built() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.ends) == 0 {
+		return 0
+	}
+	return c.ends[len(c.ends)-1]
 }
 
 // Holes implements storage.Sparse. The padding inside a slot is not among them, since only building it would tell.

@@ -26,6 +26,7 @@ import (
 //   - The compressor, which may do worse than the writer's. In a large file this
 //     term also covers the margins of its slots: see slot.go in the splice package.
 //   - Deleted rows, which break the regularity that made a column small.
+//   - Room for slots of numbers that are not compressed, which are far quicker to build.
 //   - Wider types, by the values of the columns that may have had a narrower one.
 //
 // None of this is a proof. A file that outgrows it is built again with more
@@ -38,6 +39,9 @@ const (
 	movedAllowance    = 24  // for the longer offsets of a copied chunk
 	newChunkAllowance = 256 // for a constant's entry in the footer, and its page headers
 
+	// rowsPerLevelByte is for the levels that each page gains if its column was stored as required.
+	rowsPerLevelByte = 512
+
 	// builtAllowance is for the checksums, page index and bounds that a built chunk may gain.
 	builtAllowance = 64 + 2*writer.MaxBoundSize
 
@@ -48,6 +52,12 @@ const (
 	// widenedFloor is what such columns may gain however small the file: a cycle
 	// of a thousand decimals, stored once in 4 bytes each, then takes 16.
 	widenedFloor = 16 << 10
+
+	// A series whose deltas become too wide starts a new page at each gap, or else is written as plain values.
+	newPageAllowance, plainSeriesAllowance = 64, 4
+
+	// rowsPerPage is as many as any usual writer puts in one.
+	rowsPerPage = 128 << 10
 
 	// mostGrowth is how many times a file can grow by losing rows. DuckDB stores
 	// evenly spaced timestamps in so few bytes that they grew 560 times.
@@ -71,7 +81,7 @@ type prediction struct {
 	pages  bool
 
 	// Of the leaves whose type or levels may change: those outside lists, those of them
-	// that are times, and whether any lies in a list.
+	// that are times or decimals, and whether any lies in a list.
 	retyped, times int64
 	retypedInList  bool
 }
@@ -98,7 +108,7 @@ func predict(table *scan.Table, file *scan.File) prediction {
 		case !retyped:
 		case leaf.isInList:
 			p.retypedInList = true
-		case leaf.isTime:
+		case leaf.isTime || leaf.isDecimal:
 			p.retyped, p.times = p.retyped+1, p.times+1
 		default:
 			p.retyped++
@@ -128,7 +138,7 @@ func Size(table *scan.Table, file *scan.File) int64 {
 	e := estimate(historyOf(table), file)
 	reserve := e.footer(len(table.NameMapping) > 0)
 	if p.pages {
-		reserve += e.compression() + e.breaks() + e.widening(p)
+		reserve += e.compression() + e.breaks() + e.loosening() + e.widening(p)
 	}
 	return file.Size + reserve
 }
@@ -168,7 +178,7 @@ func (e outline) footer(isImported bool) int64 {
 			perGroup += newChunkAllowance + 3*(leaf.defaultSize+int64(len(value.Bytes)))
 			reserve += leaf.chunks * (e.rows / 256)
 		}
-		reserve += leaf.chunks * (leafAllowance + leaf.nameSize + e.groups*perGroup)
+		reserve += leaf.chunks * (leafAllowance + leaf.nameSize + e.groups*perGroup + e.rows/rowsPerLevelByte)
 	}
 	return reserve
 }
@@ -194,19 +204,43 @@ func (e outline) growth() int64 {
 	return min(total, largestCount)
 }
 
-// breaks is what the deletes may add. An equality delete may remove any number of rows.
-func (e outline) breaks() int64 {
-	var deleted int64
-	for _, d := range e.file.Deletes {
-		if d.Kind == scan.EqualityDeletes || d.Rows <= 0 || d.Rows > e.rows-deleted {
-			return e.growth()
+// mostDeleted returns how many rows a file's deletes may remove, up to a limit. An equality delete may remove any number.
+func mostDeleted(file *scan.File, limit int64) (deleted int64) {
+	for _, d := range file.Deletes {
+		if d.Kind == scan.EqualityDeletes || d.Rows <= 0 || d.Rows > limit-deleted {
+			return limit
 		}
 		deleted += d.Rows
 	}
-	return int64(min(float64(e.growth()), float64(deleted)*float64(e.values/max(e.rows, 1))*splice.BreakAllowance))
+	return deleted
 }
 
-// widening is what changes of type may add. Only a change of unit can more than double a column.
+// breaks is what the deletes may add.
+func (e outline) breaks() int64 {
+	deleted := mostDeleted(e.file, e.rows)
+	narrow := int64(min(float64(e.growth()), float64(deleted)*float64(e.values/max(e.rows, 1))*splice.BreakAllowance))
+	if !slices.ContainsFunc(e.leaves, func(leaf leafHistory) bool { return leaf.isWide }) {
+		return narrow
+	}
+	return narrow + min(deleted*newPageAllowance, e.rows*plainSeriesAllowance)
+}
+
+// loosening lets the numbers of a file with slots go without compression, as far as the deletes may reach their pages.
+func (e outline) loosening() int64 {
+	if e.file.Size <= smallFile {
+		return 0
+	}
+	var numbers int64
+	for i := range e.leaves {
+		if e.leaves[i].isWide {
+			numbers++
+		}
+	}
+	reached := min(float64(mostDeleted(e.file, e.rows))*rowsPerPage/float64(max(e.rows, 1)), 1)
+	return int64(reached * min(float64(e.file.Size)/2, float64(numbers*e.rows)*plainSeriesAllowance))
+}
+
+// widening is what changes of type may add. Only a change of unit, or a decimal that leaves its deltas, can more than double a column.
 func (e outline) widening(p prediction) int64 {
 	values := min(e.rows*p.retyped, largestCount)
 	if p.retypedInList && e.file.Values > 0 {

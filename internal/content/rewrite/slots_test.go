@@ -198,10 +198,10 @@ func TestBytesDependNeitherOnTheOrderOfReadsNorOnTheCache(t *testing.T) {
 		}
 	}
 
-	// Segments on disk outlive a release, so other bytes need another segmentVersion.
+	// Segments on disk outlive a release, so other bytes need another Edition.
 	const version, digest = 2, "12f35a1397f67221"
-	if got := fmt.Sprintf("%.8x", sha256.Sum256(want)); got != digest || segmentVersion != version {
-		t.Errorf("version %d builds bytes with the digest %s: raise segmentVersion if they have changed, and note both here", segmentVersion, got)
+	if got := fmt.Sprintf("%.8x", sha256.Sum256(want)); got != digest || Edition != version {
+		t.Errorf("version %d builds bytes with the digest %s: raise Edition if they have changed, and note both here", Edition, got)
 	}
 }
 

@@ -308,3 +308,13 @@ func (f *File) FooterSpan() Span {
 func (f *File) FooterDigest() [sha256.Size]byte {
 	return sha256.Sum256(f.Footer[spec.FileGroups].Append(f.Footer[spec.FileSchema].Append(nil)))
 }
+
+// HasV2Pages reports whether the footer states any pages of version 2.
+func (c *Chunk) HasV2Pages() bool {
+	for _, usage := range c.Metadata.Field(spec.MetaEncodingStats).Elements() {
+		if usage.Field(spec.UsagePageType).Int() == spec.PageDataV2 {
+			return true
+		}
+	}
+	return false
+}

@@ -25,8 +25,14 @@ import (
 // plain strings, it is not held at all: it is decompressed into the cache, which
 // spills to disk, and each batch of rows reads only its own values from there.
 
-// largePage is the size from which a page asks for memory.
-const largePage = 16 << 20
+// LargePage is the size from which a page asks for memory.
+const LargePage = 16 << 20
+
+// HasHugePages reports whether a chunk's pages may be too long, on average, to hold several times over.
+func (c *Chunk) HasHugePages() bool {
+	pages, _ := c.CountPages()
+	return c.PlainSize/max(pages, 1) > 2*LargePage
+}
 
 // UseCache lets pages be as large as the cache's budget allows, and makes large
 // ones count against it. The key names the file. Call it before Read.
@@ -53,25 +59,35 @@ const (
 	dictionaryBuffer
 )
 
+// Reserve starts a lease for work on a leaf.
+func (f *File) Reserve(ctx context.Context, l *Leaf, what string) (memo.Lease, error) {
+	if f.cache == nil {
+		return memo.Uncounted, nil
+	}
+	return f.cache.Reserve(ctx, fmt.Sprintf("%s: column %q: %s", f.Name, l.Name(), what), 0)
+}
+
 // reserve is called before a buffer is made to hold size bytes.
 func (s *pageStream) reserve(ctx context.Context, buffer int, size int64) (err error) {
-	f, m := s.file, &s.memory
-	if f.cache == nil || size < largePage || size <= m.sizes[buffer] {
+	m := &s.memory
+	more := size - m.sizes[buffer]
+	if size < LargePage || more <= 0 {
 		return nil
 	}
-	m.sizes[buffer] = size
-	total := m.sizes[storedBuffer] + m.sizes[dataBuffer] + m.sizes[dictionaryBuffer]
-	if total += total / 8; m.lease != nil { // buffers are made with room to spare
-		return m.lease.Resize(ctx, total)
+	if m.lease == nil {
+		m.lease, err = s.file.Reserve(ctx, s.leaf, "a page")
+		if err != nil {
+			return err
+		}
 	}
-	m.lease, err = f.cache.Reserve(ctx, fmt.Sprintf("%s: column %q: a page", f.Name, s.leaf.Name()), total)
-	return err
+	m.sizes[buffer] = size
+	return m.lease.Add(ctx, more+more/8) // buffers are made with room to spare
 }
 
 // makeRoom prepares for decoding a page that has that encoding. It returns the page's
 // decompressed bytes if they were put in the cache, and nil if they may go in memory.
 func (r *leafReader) makeRoom(ctx context.Context, p *Page, buffer int, how spec.Encoding) (memo.Blob, error) {
-	f, size, body := r.stream.file, p.Header[spec.HeaderPlainSize].Int(), p.body
+	f, size, body := r.stream.file, p.Header[spec.HeaderPlainSize].Int(), p.Body
 	isCompressed := r.codec != codec.None && p.isCompressed()
 	if v2 := p.Header[spec.HeaderDataV2]; p.Kind == spec.PageDataV2 {
 		levels := min(max(v2.Field(spec.V2RepetitionSize).Int()+v2.Field(spec.V2DefinitionSize).Int(), 0), int64(len(body)))
@@ -82,7 +98,7 @@ func (r *leafReader) makeRoom(ctx context.Context, p *Page, buffer int, how spec
 		return nil, r.stream.reserve(ctx, buffer, 2*size)
 	}
 	switch {
-	case size < largePage || !isCompressed && buffer == dataBuffer:
+	case size < LargePage || !isCompressed && buffer == dataBuffer:
 		return nil, nil
 	case f.cache == nil || size <= f.cache.Limit()/4 || !isText || !r.codec.Streams():
 		return nil, r.stream.reserve(ctx, buffer, size)

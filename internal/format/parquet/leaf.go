@@ -26,6 +26,7 @@ type leafReader struct {
 	group   int
 	wanted  []column.Range
 	started bool
+	seen    int64 // the entries of the pages so far
 
 	row          int64 // the number of rows begun before the next entry
 	entry, value int   // the next of each in the page
@@ -51,7 +52,7 @@ func (f *File) newLeafReader(group int, l *Leaf, wanted []column.Range) (*leafRe
 	}
 	r.leaf, r.codec, r.hasDictionary, r.page.Entries = l, c.Codec, false, 0
 	r.stream = pageStream{file: f, leaf: l, buffer: r.stream.buffer}
-	r.group, r.wanted, r.started, r.row, r.entry, r.value = group, wanted, false, 0, 0, 0
+	r.group, r.wanted, r.started, r.seen, r.row, r.entry, r.value = group, wanted, false, 0, 0, 0, 0
 	return r, nil
 }
 
@@ -191,6 +192,12 @@ func (r *leafReader) nextPage(ctx context.Context, row int64) error {
 		}
 		if err := r.stream.next(ctx, &stored); err != nil {
 			return err
+		}
+		if stored.IsData() {
+			r.seen += int64(stored.Entries)
+		}
+		if r.seen == r.stream.file.Chunks[r.group][r.leaf.Index].Values { // Impala has counted what follows a chunk in its length
+			r.stream.window, r.stream.unread.Length = nil, 0
 		}
 		if decoded, err := r.consume(ctx, &stored, row); err != nil || decoded {
 			return err

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 
 	"icebergfs/internal/base/memo"
@@ -29,12 +28,12 @@ type OpenPage struct {
 
 // Open opens a dictionary, or a data page of either version, whose body is loaded.
 func (o *OpenPage) Open(p *Page, l *Leaf, c codec.Codec) (err error) {
-	if crc := p.Header[spec.HeaderCRC]; crc.Exists() && uint32(crc.Int()) != crc32.ChecksumIEEE(p.body) {
-		return errors.New("a page's checksum is wrong")
+	if err := p.Verify(); err != nil {
+		return err
 	}
 	o.Count = p.Entries
 	if p.Kind == spec.PageDictionary {
-		o.Data, err = o.decompress(c, p.body, p.Header[spec.HeaderPlainSize].Int())
+		o.Data, err = o.decompress(c, p.Body, p.Header[spec.HeaderPlainSize].Int())
 		return err
 	}
 	o.Repetitions = packed.Resize(o.Repetitions, p.Entries*int(min(l.Repetition, 1)))
@@ -83,7 +82,7 @@ func (o *OpenPage) decompress(c codec.Codec, body []byte, size int64) (_ []byte,
 func (o *OpenPage) splitV1(p *Page, l *Leaf, c codec.Codec) ([]byte, error) {
 	var header [spec.DataRepetitionEncoding + 1]thrift.Value
 	p.Header[spec.HeaderData].Unpack(header[:])
-	data, err := o.decompress(c, p.body, p.Header[spec.HeaderPlainSize].Int())
+	data, err := o.decompress(c, p.Body, p.Header[spec.HeaderPlainSize].Int())
 	if err == nil && l.Repetition > 0 {
 		data, err = decodeLevels(o.Repetitions, data, l.Repetition, spec.Encoding(header[spec.DataRepetitionEncoding].Int()))
 	}
@@ -97,16 +96,16 @@ func (o *OpenPage) splitV1(p *Page, l *Leaf, c codec.Codec) ([]byte, error) {
 func (o *OpenPage) splitV2(p *Page, l *Leaf, c codec.Codec) ([]byte, error) {
 	header, size := p.Header[spec.HeaderDataV2], p.Header[spec.HeaderPlainSize].Int()
 	first, second := header.Field(spec.V2RepetitionSize).Int(), header.Field(spec.V2DefinitionSize).Int()
-	if room := min(size, int64(len(p.body))); first < 0 || second < 0 || first > room || second > room-first {
+	if room := min(size, int64(len(p.Body))); first < 0 || second < 0 || first > room || second > room-first {
 		return nil, ErrShortPage
 	}
 	err := errors.Join(
-		packed.Levels(o.Repetitions, p.body[:first], packed.Width(l.Repetition)),
-		packed.Levels(o.Definitions, p.body[first:first+second], packed.Width(l.Defined)))
+		packed.Levels(o.Repetitions, p.Body[:first], packed.Width(l.Repetition)),
+		packed.Levels(o.Definitions, p.Body[first:first+second], packed.Width(l.Defined)))
 	if err != nil || !p.isCompressed() {
-		return p.body[first+second:], err
+		return p.Body[first+second:], err
 	}
-	return o.decompress(c, p.body[first+second:], size-first-second)
+	return o.decompress(c, p.Body[first+second:], size-first-second)
 }
 
 func exceeds(levels []uint8, limit uint8) bool {

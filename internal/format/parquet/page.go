@@ -3,6 +3,7 @@ package parquet
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 
 	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/parquet/spec"
@@ -14,7 +15,7 @@ type Page struct {
 	Whole        thrift.Value // the header
 	Header       [spec.HeaderDataV2 + 1]thrift.Value
 	HeaderLength int64
-	body         []byte // once it is loaded
+	Body         []byte // once it is loaded
 
 	Kind     int64
 	Entries  int
@@ -61,4 +62,12 @@ func (p *Page) isCompressed() bool {
 func (p *Page) EndsInFrame() bool {
 	v2 := p.Header[spec.HeaderDataV2]
 	return p.isCompressed() && p.Header[spec.HeaderPlainSize].Int() > v2.Field(spec.V2DefinitionSize).Int()+v2.Field(spec.V2RepetitionSize).Int()
+}
+
+// Verify holds a loaded page to its checksum, if it has one.
+func (p *Page) Verify() error {
+	if crc := p.Header[spec.HeaderCRC]; crc.Exists() && uint32(crc.Int()) != crc32.ChecksumIEEE(p.Body) {
+		return errors.New("a page's checksum is wrong")
+	}
+	return nil
 }

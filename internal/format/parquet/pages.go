@@ -124,7 +124,7 @@ func (s *pageStream) next(ctx context.Context, page *Page) error {
 			}
 			need = int(page.Length)
 			if need <= len(s.window) {
-				page.body, s.window = s.window[size:need], s.window[need:]
+				page.Body, s.window = s.window[size:need], s.window[need:]
 				return nil
 			}
 		case !errors.Is(err, thrift.ErrShort) || len(s.window) > maxPageHeader || s.unread.Length == 0:

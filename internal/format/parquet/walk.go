@@ -81,6 +81,6 @@ func (w *PageWalker) Find(ctx context.Context, offset int64, p *Page) error {
 
 // Load reads a page's body, which is valid until the walker's next call.
 func (w *PageWalker) Load(ctx context.Context, p *Page) (err error) {
-	p.body, err = w.bytes(ctx, Span{p.Offset + p.HeaderLength, p.Length - p.HeaderLength})
+	p.Body, err = w.bytes(ctx, Span{p.Offset + p.HeaderLength, p.Length - p.HeaderLength})
 	return err
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
 	"icebergfs/internal/base/fault"
@@ -127,38 +126,10 @@ func unframeLZ4(dst, src []byte) (ok bool) {
 	return len(dst) == 0 && len(src) == 0
 }
 
-// An Effort trades time for bytes.
-type Effort int
-
-// The efforts.
-const (
-	Quick Effort = iota
-	Usual
-	Strong
-	Utmost
-)
-
-var zstdEncoders = [...]func() *zstd.Encoder{
-	Quick: zstdEncoder(zstd.SpeedFastest), Usual: zstdEncoder(zstd.SpeedDefault),
-	Strong: zstdEncoder(zstd.SpeedBetterCompression), Utmost: zstdEncoder(zstd.SpeedBestCompression),
-}
-
-func zstdEncoder(level zstd.EncoderLevel) func() *zstd.Encoder {
-	return sync.OnceValue(func() *zstd.Encoder {
-		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderCRC(false),
-			zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(true), zstd.WithWindowSize(4<<20)))
-	})
-}
-
 // must is for constructors that fail only on a bad option.
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
 	return value
-}
-
-// AppendZstd appends src compressed.
-func AppendZstd(dst, src []byte, effort Effort) []byte {
-	return zstdEncoders[effort]().EncodeAll(src, dst)
 }

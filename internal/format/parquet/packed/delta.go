@@ -3,6 +3,8 @@ package packed
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/bitpack"
 )
@@ -58,4 +60,41 @@ func Deltas(dst []int64, src []byte) ([]byte, error) {
 		}
 	}
 	return src, nil
+}
+
+// WidestDelta is the most bits that AppendDeltas gives a value. fastparquet reads wider ones as other numbers, with no error.
+const WidestDelta = 28
+
+// AppendDeltas appends at least one value, of that many bits, as DELTA_BINARY_PACKED. If they lie too far apart it
+// returns dst as it was, and false. With wholeBytes they take more room, but a compressor sees which of their bytes vary.
+func AppendDeltas(dst []byte, values []int64, size uint, wholeBytes bool) ([]byte, bool) {
+	const block, parts = 128, 4
+	out := binary.AppendUvarint(binary.AppendUvarint(dst, block), parts)
+	out = binary.AppendVarint(binary.AppendUvarint(out, uint64(len(values))), values[0])
+	for ; len(values) > 1; values = values[min(block, len(values)-1):] {
+		var room [block]int64
+		deltas := room[:min(block, len(values)-1)]
+		for i := range deltas {
+			deltas[i] = (values[i+1] - values[i]) << (64 - size) >> (64 - size)
+		}
+		least := slices.Min(deltas)
+		out = append(binary.AppendVarint(out, least), make([]byte, parts)...)
+		widths := len(out) - parts
+		for part := range slices.Chunk(deltas, block/parts) {
+			var used uint64
+			for i := range part {
+				part[i] -= least
+				used |= uint64(part[i])
+			}
+			width := uint(bits.Len64(used))
+			if width > WidestDelta {
+				return dst, false
+			} else if wholeBytes {
+				width = min((width+7)&^7, WidestDelta)
+			}
+			out[widths], widths = byte(width), widths+1
+			out = AppendBits(out, append(part, make([]int64, block/parts-len(part))...), width)
+		}
+	}
+	return out, true
 }

@@ -51,10 +51,7 @@ func exercise(ctx context.Context, data []byte) error {
 func discard([]byte) (int64, error) { return 0, nil }
 
 func exerciseThinning(ctx context.Context, s *Splice) error {
-	draft, err := s.NewDraft(ctx, trial{keep: everyThird}.live(s.file))
-	if err != nil {
-		return err
-	}
+	draft := s.NewDraft(trial{keep: everyThird}.live(s.file))
 	for _, c := range draft.Changes[:min(len(draft.Changes), 20)] {
 		if !c.Thins || c.Slot == 0 {
 			continue
@@ -63,7 +60,7 @@ func exerciseThinning(ctx context.Context, s *Splice) error {
 			return err
 		}
 		for _, goal := range []Goal{NextSegment, Whole} {
-			if _, err := s.Thin(ctx, c, goal, Progress{}, discard, anyRoom); err != nil {
+			if _, err := s.Thin(ctx, c, goal, Progress{}, discard); err != nil {
 				return err
 			}
 		}
@@ -89,9 +86,9 @@ func exerciseColumn(ctx context.Context, f *parquet.File, s *Splice, group, inde
 		}
 		pqtest.ShowAll(v) // panics if the vector is inconsistent
 		if s != nil {
-			change := &Change{Group: group, Leaf: s.Columns[index].FirstLeaf().Index, Path: []int{index}, Source: -1}
+			change := &Change{Group: group, Leaf: s.Columns[index].FirstLeaf().Index, Path: []int{index}, Source: -1, Live: new(LiveRows)}
 			feed := func(e *writer.LeafEncoder) error { return e.Write(v, []int32{int32(v.Len - 1)}) }
-			if _, err := s.Encode(change, Whole, false, discard, feed); err != nil {
+			if _, err := s.Encode(ctx, change, Whole, discard, feed); err != nil {
 				return err
 			}
 		}

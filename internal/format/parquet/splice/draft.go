@@ -5,16 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"icebergfs/internal/base/parallel"
 	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/format/parquet/spec"
 	"icebergfs/internal/format/parquet/writer"
 )
-
-// parallelGroups is how many row groups may be reading the keys of equality deletes at once.
-const parallelGroups = 4
 
 // A Draft is a spliced file in the making. It lists the chunks that cannot be
 // copied, and lays the file out once each is either built or has a slot.
@@ -37,40 +33,38 @@ type Change struct {
 	Source int
 	Stored int64
 
-	// Thins is set if the chunk only loses rows, and so is built by Thin. Others are built by Encode.
-	Thins bool
+	// Thins is set if the values stay as they are stored, so that Thin builds the chunk. Encode builds the others.
+	Thins  bool
+	Levels levelMap
 
 	// Slot is a length that should hold the chunk, or 0 if it must be built to find one.
 	Slot int64
 
+	// Align, if set, keeps every other chunk out of the blocks of that size which the slot lies in.
+	Align int64
+
 	index    int   // in Changes
 	values   int64 // the entries that it will have; 0 until they are counted
 	margin   margin
-	deferred bool // it is left as a slot
+	unpacked int64 // what the slot needs beyond its margin if no page is compressed
+	deferred bool  // it is left as a slot
 }
 
-// NewDraft starts a file. For each row group, live returns the rows that remain. Its calls run side by side.
-func (s *Splice) NewDraft(ctx context.Context, live func(ctx context.Context, group int) ([]column.Range, error)) (*Draft, error) {
-	kept, err := parallel.Map(ctx, len(s.file.Groups()), parallelGroups, func(ctx context.Context, group int) (*LiveRows, error) {
-		ranges, err := live(ctx, group)
-		return newLiveRows(ranges, s.file.Groups()[group].Rows), err
-	})
-	if err != nil {
-		return nil, err
-	}
+// NewDraft starts a file that keeps those rows of each row group.
+func (s *Splice) NewDraft(kept []*LiveRows) *Draft {
 	d, paths := &Draft{splice: s}, leafPaths(nil, s.Columns, nil)
 	for group, g := range s.file.Groups() {
 		rows := kept[group]
 		d.rows, d.chunks = append(d.rows, rows.Count), append(d.chunks, make([]*writer.Chunk, len(s.Leaves)))
 		for leaf, from := range s.sources {
-			if rows.Count > 0 && (rows.Count < g.Rows || !from.copyable) {
-				c := &Change{Group: group, Leaf: leaf, Path: paths[leaf], Live: rows, Source: -1, Thins: from.copyable, index: len(d.Changes)}
+			if rows.Count > 0 && (rows.Count < g.Rows || !from.copyable()) {
+				c := &Change{Group: group, Leaf: leaf, Path: paths[leaf], Live: rows, Source: -1, Thins: from.sameValues, Levels: from.levels, index: len(d.Changes)}
 				s.measure(c)
 				d.Changes = append(d.Changes, c)
 			}
 		}
 	}
-	return d, nil
+	return d
 }
 
 func leafPaths(paths [][]int, nodes []*parquet.Node, above []int) [][]int {
@@ -134,23 +128,24 @@ func (d *Draft) Refer(c *Change, built *Segment) {
 // Defer gives a change its slot, as one Changed piece. It reads the stored
 // chunk only if that lies in a list and loses rows. Calls may run side by side.
 func (d *Draft) Defer(ctx context.Context, c *Change) error {
-	if err := d.splice.count(ctx, c); err != nil {
-		return err
-	}
-	d.chunks[c.Group][c.Leaf], c.deferred = d.splice.slotChunk(c), true
-	return nil
+	c.deferred = true
+	return d.splice.count(ctx, c)
 }
 
-// Lay returns the file's layout. It spends up to spare bytes on gaps that keep
-// a read of one chunk from touching a slot beside it. It may be called again.
-func (d *Draft) Lay(ctx context.Context, stash writer.Stash, spare int64) (Layout, error) {
+// Lay returns the file's layout. It may be called again.
+func (d *Draft) Lay(ctx context.Context, stash writer.Stash) (Layout, error) {
 	s := d.splice
 	// Readers look at created_by to work around the faults of the copied pages' writer.
 	l := writer.Assembly{Tree: s.Tree, Schema: s.schema, CreatedBy: s.file.Footer[spec.FileCreatedBy]}
 	if err := l.Start(stash); err != nil {
 		return Layout{}, fmt.Errorf("%s: %w", s.file.Name, err)
 	}
-	hasSlots := d.spendOnGaps(spare)
+	hasSlots := false
+	for _, c := range d.Changes {
+		if c.deferred {
+			d.chunks[c.Group][c.Leaf], hasSlots = s.slotChunk(c), true
+		}
+	}
 	for group, chunks := range d.chunks {
 		if d.rows[group] == 0 {
 			continue
@@ -172,10 +167,11 @@ func (d *Draft) copyTheRest(ctx context.Context, group int, indexed bool) (err e
 	for i, c := range d.chunks[group] {
 		switch from := s.sources[i]; {
 		case c != nil:
-		case !from.copyable || d.rows[group] != s.file.Groups()[group].Rows:
+		case !from.copyable() || d.rows[group] != s.file.Groups()[group].Rows:
 			return fmt.Errorf("%s: internal error: column %q of row group %d was not built", s.file.Name, s.Leaves[i].Name(), group)
 		default:
-			if d.chunks[group][i], err = copyChunk(ctx, s.file, group, from.Leaf, indexed); err != nil {
+			d.chunks[group][i], err = copyChunk(ctx, s.file, group, from.Leaf, indexed)
+			if err != nil {
 				return err
 			}
 		}
@@ -188,7 +184,8 @@ func copyChunk(ctx context.Context, f *parquet.File, group int, l *parquet.Leaf,
 	c := &f.Chunks[group][l.Index]
 	var pages []parquet.Extent
 	if indexed {
-		if pages, err = f.PageLocations(ctx, group, l); err != nil {
+		pages, err = f.PageLocations(ctx, group, l)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -207,4 +204,14 @@ func copyChunk(ctx context.Context, f *parquet.File, group int, l *parquet.Leaf,
 		copied.ColumnIndex = writer.StoredPiece(c.ColumnIndex)
 	}
 	return copied, err
+}
+
+// Compresses returns the stored bytes of the chunks that must be compressed again, wholly or in part.
+func (d *Draft) Compresses() (bytes int64) {
+	for _, c := range d.Changes {
+		if c.Source >= 0 && !onlyPrefixes(c, d.splice.stored(c)) {
+			bytes += c.Stored
+		}
+	}
+	return bytes
 }

@@ -31,23 +31,24 @@ func isRisky(c *parquet.Chunk) bool {
 
 // Probe widens the slots of chunks that are highly compressed, if their writer
 // compressed harder than we usually do. It reads at most one page.
-func (d *Draft) Probe(ctx context.Context, room func(bytes int64) error) error {
+func (d *Draft) Probe(ctx context.Context) error {
 	s := d.splice
 	var risky []*Change
 	for _, c := range d.Changes {
-		if c.Slot > 0 && isRisky(s.stored(c)) {
+		if c.Slot > 0 && c.margin.raw == 0 && !onlyPrefixes(c, s.stored(c)) && isRisky(s.stored(c)) {
 			risky = append(risky, c)
 		}
 	}
 	if len(risky) == 0 {
 		return nil
 	}
-	if usual, err := hasUsualEffort(ctx, s.file, room); usual || err != nil {
+	if usual, err := hasUsualEffort(ctx, s.file); usual || err != nil {
 		return err
 	}
 	for _, c := range risky {
 		c.margin.doubt = c.Stored
-		if c.Slot += c.margin.doubt; c.Slot > maxSlot {
+		c.Slot += c.margin.doubt
+		if c.Slot > maxSlot {
 			c.Slot = 0
 		}
 	}
@@ -55,7 +56,7 @@ func (d *Draft) Probe(ctx context.Context, room func(bytes int64) error) error {
 }
 
 // hasUsualEffort tries the longest of the risky chunks, whichever rows are deleted, so that every view agrees.
-func hasUsualEffort(ctx context.Context, f *parquet.File, room func(int64) error) (bool, error) {
+func hasUsualEffort(ctx context.Context, f *parquet.File) (bool, error) {
 	w := parquet.PageWalker{File: f}
 	w.Chunk, w.Leaf = longestRisky(f)
 	var p parquet.Page
@@ -75,8 +76,13 @@ func hasUsualEffort(ctx context.Context, f *parquet.File, room func(int64) error
 		return w.Chunk.PlainSize/(2*riskyRatio) < w.Chunk.Length, nil
 	}
 	e := pageEditor{page: &p}
-	e.start(w.Leaf, w.Chunk.Codec)
-	if err := room(e.memory()); err != nil {
+	e.start(source{Leaf: w.Leaf}, w.Chunk.Codec)
+	memory, err := f.Reserve(ctx, w.Leaf, "a page")
+	if err != nil {
+		return false, err
+	}
+	defer memory.Release()
+	if err := memory.Resize(ctx, e.memory()+codec.Usual.Memory()); err != nil {
 		return false, err
 	}
 	w.Until = p.End()

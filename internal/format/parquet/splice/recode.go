@@ -1,6 +1,8 @@
 package splice
 
 import (
+	"context"
+	"errors"
 	"fmt"
 
 	"icebergfs/internal/format/parquet"
@@ -9,7 +11,20 @@ import (
 
 // Encode builds a change whose Thins is not set, from the rows that feed writes. That is for a chunk whose
 // type changes, or that is not stored at all. If it is too long for a slot, the error matches ErrOverflow.
-func (s *Splice) Encode(c *Change, goal Goal, thorough bool, stash writer.Stash, feed func(*writer.LeafEncoder) error) (*Segment, error) {
+func (s *Splice) Encode(ctx context.Context, c *Change, goal Goal, stash writer.Stash, feed func(*writer.LeafEncoder) error) (*Segment, error) {
+	built, err := s.encode(ctx, c, goal, goal == Tight, stash, feed)
+	if errors.Is(err, ErrOverflow) {
+		return s.encode(ctx, c, goal, true, stash, feed)
+	}
+	return built, err
+}
+
+func (s *Splice) encode(ctx context.Context, c *Change, goal Goal, thorough bool, stash writer.Stash, feed func(*writer.LeafEncoder) error) (*Segment, error) {
+	memory, err := s.reserve(ctx, c, s.memory(c, thorough))
+	if err != nil {
+		return nil, err
+	}
+	defer memory.Release()
 	var stored *parquet.Chunk
 	if c.Source >= 0 {
 		stored = s.stored(c)
@@ -29,27 +44,4 @@ func (s *Splice) Encode(c *Change, goal Goal, thorough bool, stash writer.Stash,
 	}
 	pieces, err := s.pad(c, built.Pieces, 0, built.Last, stash)
 	return &Segment{Pieces: pieces}, err
-}
-
-// Memory estimates the bytes that it takes to decode a change's column, and to encode the change.
-func (s *Splice) Memory(c *Change, thorough bool) int64 {
-	bytes, buffers := 2*c.Live.rangesMemory(), int64(8*writer.PageSize) // a request, two dictionaries, and the open and finished pages
-	if thorough {
-		buffers *= writer.ThoroughFactor
-	}
-	sources := s.sourcesOf(c.Path[0])
-	if c.Thins {
-		sources = s.sources[c.Leaf : c.Leaf+1]
-	}
-	for _, from := range sources {
-		bytes += writer.PageSize / 4
-		if from.Leaf != nil {
-			// A stored page is held whole, and some writers make one of the entire chunk.
-			stored := &s.file.Chunks[c.Group][from.Index]
-			pages, _ := stored.CountPages()
-			decoded := 2*stored.PlainSize + 16*min(stored.Values, parquet.MaxRows)
-			bytes += min(2*decoded, buffers) + min(decoded/max(pages, 1), 4*s.file.PageLimit())
-		}
-	}
-	return bytes
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
@@ -35,12 +37,19 @@ import (
 // dictionary offset: readers then find the dictionary as the first page, as old
 // Java writers left it. Its count of values is exact, since readers stop by it.
 //
-// A slot cannot be proved large enough, short of making it as long as the
-// uncompressed chunk. Three things make it hold in practice. Thin keeps each
-// page's boundaries and encoding, so the new pages differ from the old only by
-// the compressor and by the breaks that deleted rows make. The margin below
-// allows for each. And Thin compresses a page harder whenever the chunk falls
-// behind its share of the margin. If it still overflows, the read fails.
+// A chunk that is not compressed has a known length, and that bounds its slot. The
+// bound is the only length to trust for a series, whose stored size rests on a
+// regularity that deleted rows break: deltas, and numbers that compress very well.
+// If the file has no room for it, the chunk is built at open.
+//
+// Text and noisy numbers have bounds too, but seldom room for them. Their slot is
+// the stored length and a margin. Thin keeps each page's boundaries and encoding, so
+// the new pages differ from the old only by the compressor and by the breaks that
+// deleted rows make. The margin allows for each, and Thin compresses a page harder
+// whenever the chunk falls behind its share of it. What room is left over goes to
+// taking these slots to their bounds too, which saves compressing them at all.
+//
+// A chunk that still overflows fails that read, and its file has no slots from then on.
 //
 // This file chooses the length, slotchunk.go describes the chunk for the footer, and slotpad.go pads it.
 
@@ -61,6 +70,9 @@ const (
 	// that takes that much already has little regularity to lose, and gets a quarter of a byte.
 	BreakAllowance = 24
 
+	// seriesRatio is the compression from which numbers are taken for a series.
+	seriesRatio = 4
+
 	// An incompressible page still gains a frame and a checksum.
 	pageAllowance, chunkAllowance = 32, 128
 
@@ -72,23 +84,62 @@ const (
 type margin struct {
 	bytes  int64 // earned as the stored bytes go by
 	breaks int64 // earned as the gaps in the rows go by
+	raw    int64 // there from the start, for pages that are not compressed
 	doubt  int64 // for a writer that compressed hard: see probe.go
 }
 
 func (s *Splice) stored(c *Change) *parquet.Chunk { return &s.file.Chunks[c.Group][c.Source] }
 
-// measure finds a change's slot. It depends on nothing but the stored chunk and
-// its live rows, so that a commit that leaves those alone leaves its bytes alone.
+// measure finds a change's slot, from nothing but the stored chunk and its live rows.
 func (s *Splice) measure(c *Change) {
-	from, to := s.sources[c.Leaf].Leaf, s.Leaves[c.Leaf]
-	if from == nil {
+	from, to := s.sources[c.Leaf], s.Leaves[c.Leaf]
+	if from.Leaf == nil {
 		return
 	}
 	c.Source = from.Index
 	stored := s.stored(c)
+	c.Thins = c.Thins && (to.Physical != spec.TypeByteArray || !stored.HasHugePages()) // the reader can spill those to disk
+	c.Stored, c.margin = stored.Length, marginOf(c, stored, from, to)
+	if from.Repetition != to.Repetition || from.Iceberg.Kind == schema.Unknown {
+		return
+	}
+	c.Slot = stored.Length + c.margin.bytes + c.margin.breaks + padOverhead
+	values, listed := min(stored.Values, parquet.MaxRows), stored.Encodings()
+	pages, indexed := stored.CountPages()
+	hasDeltas := slices.Contains(listed, spec.EncodingDelta) && to.Width > 0 && !onlyPrefixes(c, stored)
+	switch {
+	case hasDeltas || !from.sameValues && indexed < max(pages, 1):
+		c.unpacked = max(values*int64(to.Width)-stored.Length*3/4, 0) + values/4*int64(to.Defined+to.Repetition)
+	case c.Thins && rewritesMost(c, stored):
+		c.unpacked = max(stored.PlainSize-stored.Length, 0)
+	}
+	isSeries := hasDeltas || to.Width > 0 && stored.PlainSize/seriesRatio > stored.Length
+	if isSeries {
+		c.Loosen(math.MaxInt64)
+	}
+	if c.Slot > maxSlot {
+		c.Slot = 0
+	}
+}
+
+// rewritesMost is false if most of a thinned chunk's pages are copied.
+func rewritesMost(c *Change, stored *parquet.Chunk) bool {
+	pages, _ := stored.CountPages()
+	return stored.Codec != codec.Zstd || 4*c.Live.gaps > pages || len(c.Levels) > 1
+}
+
+// onlyPrefixes reports whether each of a known number of pages gains levels, and nothing else changes.
+func onlyPrefixes(c *Change, stored *parquet.Chunk) bool {
+	pages, _ := stored.CountPages()
+	return c.Thins && c.Live.gaps == 0 && pages > 0 && !rewritesMost(c, stored) && !stored.HasV2Pages()
+}
+
+func marginOf(c *Change, stored *parquet.Chunk, from source, to *parquet.Leaf) margin {
 	values := min(stored.Values, parquet.MaxRows)
 	pages, _ := stored.CountPages()
-	if pages == 0 {
+	if onlyPrefixes(c, stored) {
+		return margin{bytes: pages * pageAllowance}
+	} else if pages == 0 {
 		pages = values/1000 + 1
 	}
 	m := margin{
@@ -96,42 +147,54 @@ func (s *Splice) measure(c *Change) {
 		breaks: min(c.Live.gaps*BreakAllowance, max(values+values/2-stored.Length, values/4)),
 	}
 	switch saved := stored.PlainSize - stored.Length; {
-	case !c.Thins && (from.Physical == spec.TypeFloat || to.Iceberg.Kind == schema.Long):
+	case !from.sameValues && (from.Physical == spec.TypeFloat || to.Iceberg.Kind == schema.Long):
 		m.bytes += stored.Length / 2 // a random float grows by a sixth as a double, and an int by less
-	case !c.Thins:
+	case !from.sameValues:
 		// A decimal may go from 4 bytes to 16, and a millisecond takes ten bits more as a microsecond.
 		m.bytes += stored.Length + min(values+values/2, 64*stored.Length)
-	case to.Physical == spec.TypeBoolean: // which are written plain, so a bit for each is enough
+	case to.Physical == spec.TypeBoolean || c.Levels != nil || !c.Thins: // these do not keep their form
 	case stored.Codec == codec.None || saved != 0 && saved > -stored.Length/16: // others are not to be believed
 		m.bytes = min(m.bytes, max(saved, 0)) // we cannot lose more than compression gained
 	}
 	m.bytes += stored.Length/64 + min(pages, values)*pageAllowance + chunkAllowance
-	c.Stored, c.margin = stored.Length, m
-	slot := stored.Length + m.bytes + m.breaks + padOverhead
-	keepsShape := from.Repetition == to.Repetition && from.Iceberg.Kind != schema.Unknown
-	if keepsShape && slot <= maxSlot {
-		c.Slot = slot
+	return m
+}
+
+// Loosening returns what Loosen would add to the slot.
+func (c *Change) Loosening() int64 { return c.unpacked - c.margin.raw }
+
+// Loosen takes a slot to its bound, if that adds no more than spare. It returns what is left of spare.
+func (c *Change) Loosen(spare int64) int64 {
+	more := c.Loosening()
+	if more > spare {
+		return spare
 	}
+	c.Slot, c.margin.raw = c.Slot+more, c.unpacked
+	return spare - more
 }
 
 // count finds how many entries a change will have.
 func (s *Splice) count(ctx context.Context, c *Change) error {
 	from, rows := s.sources[c.Leaf].Leaf, s.file.Groups()[c.Group].Rows
-	if c.values = c.Live.Count; from.Repetition == 0 {
+	if from.Repetition == 0 {
+		c.values = c.Live.Count
 		return nil
 	}
 	c.values = s.stored(c).Values
+	if c.Live.gaps == 0 {
+		return nil
+	}
+	memory, err := s.reserve(ctx, c, s.memory(c, false))
+	if err != nil {
+		return err
+	}
+	defer memory.Release()
 	deleted := column.Subtract([]column.Range{{End: rows}}, c.Live.Ranges())
-	err := s.file.EachRun(ctx, c.Group, from, deleted, func(r *parquet.Run) { c.values -= int64(r.Entries) })
+	err = s.file.EachRun(ctx, c.Group, from, deleted, func(r *parquet.Run) { c.values -= int64(r.Entries) })
 	if err == nil && c.values < c.Live.Count {
 		return s.file.Blame(from, errors.New("it holds more values than its footer states"))
 	}
 	return err
-}
-
-// ReadsToDefer reports whether Defer must read a change's stored pages.
-func (s *Splice) ReadsToDefer(c *Change) bool {
-	return s.Leaves[c.Leaf].Repetition > 0 && c.Live.gaps > 0
 }
 
 func (s *Splice) miscounted(c *Change, found int64) error {

@@ -15,13 +15,12 @@ func TestASlotIsFilledExactlyOrNotAtAll(t *testing.T) {
 	f := pqtest.Open(t, pqtest.Write(t, []schema.Field{number}, []*column.Vector{pqtest.NewRandomizer(3).Vector(&number, 300)}))
 	s, err := New(f, f.Fields(), inPlace(f.Fields()), false)
 	check(t, err)
-	draft, err := s.NewDraft(t.Context(), trial{keep: everyThird}.live(f))
-	check(t, err)
+	draft := s.NewDraft(trial{keep: everyThird}.live(f))
 	c, overflows := draft.Changes[0], 0
 	check(t, draft.Defer(t.Context(), c))
 	// The lengths cross those at which a number in the page's header would take another byte.
 	for c.Slot = 1; c.Slot < 10_000; c.Slot += 1 + c.Slot/8100*50 {
-		built, err := s.Thin(t.Context(), c, NextSegment, Progress{}, discard, anyRoom)
+		built, err := s.Thin(t.Context(), c, NextSegment, Progress{}, discard)
 		if errors.Is(err, ErrOverflow) && int64(overflows) == c.Slot-1 {
 			overflows++
 		} else if err != nil || writer.LengthOf(built.Pieces) != c.Slot {

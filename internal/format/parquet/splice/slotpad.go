@@ -54,6 +54,6 @@ func (s *Splice) pad(c *Change, pieces []writer.Piece, before int64, last writer
 }
 
 func (s *Splice) overflow(c *Change) error {
-	return fmt.Errorf("%s: column %q of row group %d: %w (%d bytes); --exact-sizes serves this file",
+	return fmt.Errorf("%s: column %q of row group %d: %w (%d bytes); opening the file again will serve it",
 		s.file.Name, s.Leaves[c.Leaf].Name(), c.Group, ErrOverflow, c.Slot)
 }

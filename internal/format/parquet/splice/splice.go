@@ -3,6 +3,7 @@ package splice
 
 import (
 	"fmt"
+	"slices"
 
 	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/parquet"
@@ -26,19 +27,22 @@ type Splice struct {
 // A source is the stored leaf behind a new one, if any.
 type source struct {
 	*parquet.Leaf
-	copyable bool
+	sameValues bool     // its pages hold the values as the new leaf would
+	levels     levelMap // nil if they hold its levels too
 }
 
-// New plans a file of those fields. With keepRequired, one that is stored as
-// required stays so, which spares encoding it again.
-func New(f *parquet.File, fields []schema.Field, origins []*writer.Origin, keepRequired bool) (*Splice, error) {
+func (s source) copyable() bool { return s.sameValues && s.levels == nil }
+
+// New plans a file of those fields. With nullsAsStored each is as nullable as it is stored, which spares changing pages.
+func New(f *parquet.File, fields []schema.Field, origins []*writer.Origin, nullsAsStored bool) (*Splice, error) {
 	s := &Splice{file: f, unchanged: true}
 	var err error
-	if s.schema, s.Tree, err = writer.Describe(fields, f.Columns, origins, keepRequired); err != nil {
+	s.schema, s.Tree, err = writer.Describe(settle(f, schema.Type{Fields: fields}, f.Columns, origins, nullsAsStored), f.Columns, origins)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
 	s.sources = make([]source, len(s.Leaves))
-	s.pair(s.Columns, f.Columns, origins, true)
+	s.pair(s.Columns, f.Columns, origins, levelMap{0})
 	for _, from := range s.sources {
 		if from.Leaf != nil && from.Refusal != nil {
 			return nil, f.Blame(from.Leaf, from.Refusal)
@@ -47,8 +51,8 @@ func New(f *parquet.File, fields []schema.Field, origins []*writer.Origin, keepR
 	return s, nil
 }
 
-// pair finds the source of each leaf. Pages can be copied only if every level above means what it did.
-func (s *Splice) pair(nodes, stored []*parquet.Node, origins []*writer.Origin, sameLevels bool) {
+// pair finds the source of each leaf.
+func (s *Splice) pair(nodes, stored []*parquet.Node, origins []*writer.Origin, above levelMap) {
 	s.unchanged = s.unchanged && len(nodes) == len(stored)
 	for i, n := range nodes {
 		old, below := writer.Locate(stored, origins, i)
@@ -58,26 +62,26 @@ func (s *Splice) pair(nodes, stored []*parquet.Node, origins []*writer.Origin, s
 		}
 		s.unchanged = s.unchanged && old == stored[i] && looksAlike(n, old)
 		s.addsIDs = s.addsIDs || old.Field.ID != n.Field.ID
-		sameLevels := sameLevels && n.Levels == old.Levels
+		levels := above.under(n, old)
 		switch {
 		case n.Leaf != nil:
-			s.sources[n.Leaf.Index] = source{old.Leaf, sameLevels && holdsPagesOf(&n.Leaf.StoredType, &old.Leaf.StoredType)}
-			s.unchanged = s.unchanged && s.sources[n.Leaf.Index].copyable
+			s.sources[n.Leaf.Index] = source{old.Leaf, n.Repetition == old.Repetition && holdsPagesOf(&n.Leaf.StoredType, &old.Leaf.StoredType), levels.orNil()}
+			s.unchanged = s.unchanged && s.sources[n.Leaf.Index].copyable()
 		case writer.IsWholeVariant(old, below):
-			s.pairAll(n, old, sameLevels)
+			s.pairAll(n, old, levels)
 		default:
-			s.pair(n.Children, old.Children, below, sameLevels)
+			s.pair(n.Children, old.Children, below, levels)
 		}
 	}
 }
 
 // pairAll pairs the leaves of a node with those of the one that it is a copy of.
-func (s *Splice) pairAll(n, old *parquet.Node, copyable bool) {
+func (s *Splice) pairAll(n, old *parquet.Node, levels levelMap) {
 	if n.Leaf != nil {
-		s.sources[n.Leaf.Index] = source{old.Leaf, copyable}
+		s.sources[n.Leaf.Index] = source{old.Leaf, true, levels.orNil()}
 	}
 	for i, child := range n.Children {
-		s.pairAll(child, old.Children[i], copyable)
+		s.pairAll(child, old.Children[i], levels.under(child, old.Children[i]))
 	}
 }
 
@@ -103,48 +107,16 @@ func (s *Splice) Over(source storage.File) *Splice {
 	return &over
 }
 
+// ChangesNulls reports whether any field is more or less nullable than it is stored.
+func (s *Splice) ChangesNulls() bool {
+	return slices.ContainsFunc(s.sources, func(from source) bool { return from.levels != nil })
+}
+
 // AddsIDs reports whether the new file has field ids that the stored one does not.
 func (s *Splice) AddsIDs() bool { return s.addsIDs }
 
-// Size estimates the memory of the splice, with the live rows of those changes.
-func (s *Splice) Size(changes []*Change) int64 {
-	const perLeaf, perChunk = 1536, 128
-	f := s.file
-	size := perLeaf*(len(s.Leaves)+len(f.Leaves)) + perChunk*len(f.Groups())*len(f.Leaves)
-	for _, field := range f.Footer {
-		size += field.Size()
-	}
-	for i, c := range changes {
-		if i == 0 || c.Live != changes[i-1].Live {
-			size += cap(c.Live.runs)
-		}
-	}
-	return int64(size)
-}
-
 // File returns the stored file.
 func (s *Splice) File() *parquet.File { return s.file }
-
-// Hints returns the bounds for storage.Hint. The start of each chunk that is
-// thinned in segments is set apart, so that a read which strays there does not fetch the rest.
-func (s *Splice) Hints(slots []*Change) []int64 {
-	const head = FirstSegment + 256<<10 // with the page that crosses its end
-	bounds := s.file.ChunkOffsets()
-	for _, c := range slots {
-		if c.Thins && c.Stored > 2*head {
-			bounds = append(bounds, s.stored(c).Offset+head)
-		}
-	}
-	return bounds
-}
-
-func (s *Splice) sourcesOf(field int) []source {
-	end := len(s.Leaves)
-	if field+1 < len(s.Columns) {
-		end = s.Columns[field+1].FirstLeaf().Index
-	}
-	return s.sources[s.Columns[field].FirstLeaf().Index:end]
-}
 
 // A Layout is a file as pieces. Offsets in a footer are absolute, so any number
 // of zeros may lie between the body and the footer.

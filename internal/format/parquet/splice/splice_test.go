@@ -1,7 +1,6 @@
 package splice
 
 import (
-	"context"
 	"io/fs"
 	"maps"
 	"os"
@@ -39,15 +38,17 @@ type trial struct {
 
 func (how trial) keeps(row int64) bool { return how.keep == nil || how.keep(row) }
 
-func (how trial) live(f *parquet.File) func(context.Context, int) ([]column.Range, error) {
-	return func(_ context.Context, group int) (live []column.Range, _ error) {
-		for row := range f.Groups()[group].Rows {
+func (how trial) live(f *parquet.File) (kept []*LiveRows) {
+	for _, g := range f.Groups() {
+		live := new(LiveRows)
+		for row := range g.Rows {
 			if how.keeps(row) {
-				live = column.AppendRange(live, column.Range{Start: row, End: row + 1})
+				live.Add([]column.Range{{Start: row, End: row + 1}})
 			}
 		}
-		return live, nil
+		kept = append(kept, live.Finish(g.Rows))
 	}
+	return kept
 }
 
 // A workbench holds the stash of one spliced file.
@@ -64,8 +65,6 @@ func (w *workbench) stash(p []byte) (int64, error) {
 	return int64(len(w.stashed) - len(p)), nil
 }
 
-func anyRoom(int64) error { return nil }
-
 // build returns the pieces of a change. A small chunk of an odd number of rows is built thoroughly.
 func (w *workbench) build(c *Change, inSlot bool) *Segment {
 	thorough := c.Live.Count%2 == 1 && c.Live.Count < 10_000
@@ -74,18 +73,18 @@ func (w *workbench) build(c *Change, inSlot bool) *Segment {
 		goal = map[bool]Goal{false: Whole, true: Tight}[thorough]
 	}
 	if !c.Thins {
-		return w.encode(c, goal, thorough)
+		return w.encoded(c, goal)
 	}
 	for first := true; first || joined.Next != (Progress{}); first = false {
-		next, err := w.Thin(w.Context(), c, goal, joined.Next, w.stash, anyRoom)
+		next, err := w.Thin(w.Context(), c, goal, joined.Next, w.stash)
 		check(w, err)
 		joined = &Segment{append(joined.Pieces, next.Pieces...), next.Next, next.Whole}
 	}
 	return joined
 }
 
-func (w *workbench) encode(c *Change, goal Goal, thorough bool) *Segment {
-	built, err := w.Encode(c, goal, thorough, w.stash, func(encoder *writer.LeafEncoder) error {
+func (w *workbench) encoded(c *Change, goal Goal) *Segment {
+	built, err := w.Encode(w.Context(), c, goal, w.stash, func(encoder *writer.LeafEncoder) error {
 		if w.how.feed != nil {
 			return w.how.feed(encoder)
 		}
@@ -126,8 +125,7 @@ func splice(t testing.TB, f *parquet.File, fields []schema.Field, origins []*wri
 	t.Helper()
 	s, err := New(f, fields, origins, false)
 	check(t, err)
-	draft, err := s.NewDraft(t.Context(), how.live(f))
-	check(t, err)
+	draft := s.NewDraft(how.live(f))
 	w := &workbench{TB: t, Splice: s, origins: origins, how: how}
 	for _, c := range draft.Changes {
 		if how.slots && c.Slot > 0 {
@@ -136,7 +134,7 @@ func splice(t testing.TB, f *parquet.File, fields []schema.Field, origins []*wri
 			draft.Include(c, w.build(c, false))
 		}
 	}
-	layout, err := draft.Lay(t.Context(), w.stash, 1<<20)
+	layout, err := draft.Lay(t.Context(), w.stash)
 	check(t, err)
 	return w.appendPieces(nil, draft.Changes, append(layout.Body, layout.Footer))
 }
@@ -212,8 +210,8 @@ func TestTwoLevelListsAreCopiedUnderThreeLevels(t *testing.T) {
 	s, err := New(f, fields, inPlace(fields), false)
 	check(t, err)
 	served := pqtest.Open(t, splice(t, f, fields, inPlace(fields), trial{slots: true}))
-	if s.unchanged || !s.sources[0].copyable || served.Leaves[0].Name() != "l.list.element" || !slices.Equal(pqtest.ShowAll(pqtest.ReadAll(t, served)[0]), pqtest.ShowAll(rows)) {
-		t.Errorf("unchanged: %v, copied: %v, served as %s", s.unchanged, s.sources[0].copyable, served.Leaves[0].Name())
+	if s.unchanged || !s.sources[0].copyable() || served.Leaves[0].Name() != "l.list.element" || !slices.Equal(pqtest.ShowAll(pqtest.ReadAll(t, served)[0]), pqtest.ShowAll(rows)) {
+		t.Errorf("unchanged: %v, copied: %v, served as %s", s.unchanged, s.sources[0].copyable(), served.Leaves[0].Name())
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 
+	"icebergfs/internal/base/memo"
+	"icebergfs/internal/encoding/thrift"
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/format/parquet/codec"
@@ -20,25 +22,25 @@ import (
 // that it has, and is compressed again.
 //
 // A chunk in a slot is thinned in segments, each of which starts from the
-// Progress that the one before it left. The first is short, so that read-ahead
-// which strays into a chunk does not build all of it. Every choice depends only
+// Progress that the one before it left. The first is short, for a reader that
+// wants only the first rows. Every choice depends only
 // on the stored bytes and on Progress, so a segment comes out the same whenever
 // it is built.
 
 const (
-	// FirstSegment covers the kernel's read-ahead. It and laterSegment count stored bytes.
-	FirstSegment = readAheadGap
+	// FirstSegment and laterSegment count stored bytes.
+	FirstSegment = 128 << 10
 	laterSegment = 4 << 20
 
 	// largestPooled is the most memory that an idle thinner keeps.
-	largestPooled = 16 << 20
+	largestPooled = 4 << 20
 )
 
 // Progress is how far a chunk has been thinned. The zero value is its start.
 type Progress struct {
 	Read, Written int64 // bytes of the stored chunk and of the new one
 	Rows, Gaps    int64 // stored rows begun, and runs of deleted rows met
-	Values        int64 // entries written
+	Seen, Values  int64 // entries read and written
 	Rung          int   // of the ladder, at which the next page starts
 	Renumbered    bool  // the dictionary has lost values
 }
@@ -59,7 +61,8 @@ type thinner struct {
 	change *Change
 	goal   Goal
 	stash  writer.Stash
-	room   func(bytes int64) error
+	lease  memo.Lease
+	leased int64 // by need
 
 	at      Progress
 	live    []column.Range
@@ -75,20 +78,22 @@ type thinner struct {
 
 var thinners = sync.Pool{New: func() any { return new(thinner) }}
 
-// Thin builds a change whose Thins is set, or a segment of it. It calls room with the memory that it is about to need.
-func (s *Splice) Thin(ctx context.Context, c *Change, goal Goal, from Progress, stash writer.Stash, room func(bytes int64) error) (*Segment, error) {
+// Thin builds a change whose Thins is set, or a segment of it.
+func (s *Splice) Thin(ctx context.Context, c *Change, goal Goal, from Progress, stash writer.Stash) (*Segment, error) {
 	stored, l := s.stored(c), s.sources[c.Leaf].Leaf
 	if err := stored.Codec.Check(); err != nil {
 		return nil, s.file.Blame(l, err)
 	}
-	if err := room(c.Live.rangesMemory() + min(c.Stored, parquet.ReadSize)); err != nil {
+	lease, err := s.reserve(ctx, c, 2*c.Live.rangesMemory()+min(c.Stored, parquet.ReadSize))
+	if err != nil {
 		return nil, err
 	}
+	defer lease.Release()
 	t := thinners.Get().(*thinner)
 	defer t.release()
-	t.splice, t.change, t.goal, t.stash, t.room, t.at, t.live, t.aligned = s, c, goal, stash, room, from, c.Live.Ranges(), true
+	t.splice, t.change, t.goal, t.stash, t.lease, t.at, t.live, t.aligned = s, c, goal, stash, lease, from, c.Live.Ranges(), true
 	t.walker = parquet.PageWalker{File: s.file, Leaf: l, Chunk: stored, Until: stored.End(), Window: t.walker.Window[:0]}
-	t.editor.start(l, stored.Codec)
+	t.editor.start(s.sources[c.Leaf], stored.Codec)
 	if goal == NextSegment && from.Read == 0 {
 		t.walker.Until = stored.Offset + FirstSegment
 	} else if goal == NextSegment {
@@ -104,7 +109,8 @@ func (s *Splice) Thin(ctx context.Context, c *Change, goal Goal, from Progress, 
 }
 
 func (t *thinner) release() {
-	if cap(t.walker.Window)+cap(t.editor.Data)+cap(t.editor.out) <= largestPooled {
+	if cap(t.walker.Window)+cap(t.editor.Data)+cap(t.editor.out)+4*cap(t.editor.indexes)+16*cap(t.editor.kept) <= largestPooled {
+		t.editor.page = nil
 		*t = thinner{walker: parquet.PageWalker{Window: t.walker.Window}, editor: t.editor, best: t.best, trial: t.trial}
 		thinners.Put(t)
 	}
@@ -115,9 +121,10 @@ func (t *thinner) fail(err error) error { return t.walker.File.Blame(t.walker.Le
 // filled reports whether a slot has all the entries that the footer promised.
 func (t *thinner) filled() bool { return t.goal == NextSegment && t.at.Values >= t.change.values }
 
+// run stops by the footer's count of values, since Impala has counted what follows a chunk in its length.
 func (t *thinner) run(ctx context.Context) error {
 	var page parquet.Page
-	for w := &t.walker; w.Chunk.Offset+t.at.Read < min(w.Until, w.Chunk.End()) && !t.filled(); {
+	for w := &t.walker; w.Chunk.Offset+t.at.Read < min(w.Until, w.Chunk.End()) && t.at.Seen < w.Chunk.Values && !t.filled(); {
 		if err := w.Find(ctx, w.Chunk.Offset+t.at.Read, &page); err != nil {
 			return err
 		}
@@ -139,7 +146,7 @@ func (t *thinner) run(ctx context.Context) error {
 // It opens the page only if its header cannot tell.
 func (t *thinner) sift(ctx context.Context, p *parquet.Page, rows int64) (int64, error) {
 	e, total := &t.editor, t.walker.File.Groups()[t.change.Group].Rows
-	e.page, e.isOpen, e.kept = p, false, e.kept[:0]
+	e.turn(p)
 	switch last := t.live[len(t.live)-1]; {
 	case e.leaf.Repetition == 0:
 		e.keepRows(t.live, rows)
@@ -167,7 +174,7 @@ func (t *thinner) open(ctx context.Context) error {
 	if e.isOpen {
 		return nil
 	}
-	if err := t.room(t.change.Live.rangesMemory() + min(t.change.Stored, parquet.ReadSize) + e.memory()); err != nil {
+	if err := t.need(ctx, e.memory()); err != nil {
 		return err
 	}
 	if err := t.walker.Load(ctx, e.page); err != nil {
@@ -181,46 +188,49 @@ func (t *thinner) open(ctx context.Context) error {
 
 func (t *thinner) dataPage(ctx context.Context, p *parquet.Page) (err error) {
 	e := &t.editor
-	if t.at.Rows, err = t.sift(ctx, p, t.at.Rows); err != nil {
+	t.at.Rows, err = t.sift(ctx, p, t.at.Rows)
+	if err != nil {
 		return err
 	}
 	kept := column.Count(e.kept)
-	t.at.Values, t.at.Gaps = t.at.Values+kept, t.at.Gaps+e.gaps()
+	t.at.Seen, t.at.Values, t.at.Gaps = t.at.Seen+int64(p.Entries), t.at.Values+kept, t.at.Gaps+e.gaps()
 	renumbers := t.at.Renumbered && p.Encoding.UsesDictionary()
-	start := t.at.Written
+	intact := kept == int64(p.Entries) && e.codec == codec.Zstd && !renumbers
 	switch {
 	case kept == 0:
 		return nil
 	case renumbers && len(e.numbers) == 0:
 		return t.fail(errors.New("more of its pages use the dictionary than its footer states"))
-	case kept == int64(p.Entries) && e.codec == codec.Zstd && !renumbers && (p.EndsInFrame() || !t.filled()):
+	case intact && e.levels == nil && (p.EndsInFrame() || !t.filled()):
 		t.copy(p)
-	default:
-		if err := t.open(ctx); err != nil {
-			return err
-		}
-		if err := t.write(); err != nil {
-			return err
-		}
+		return nil
+	case intact && len(e.levels) == 1 && p.Kind == spec.PageData && t.goal != Tight:
+		return t.prefix(ctx, p)
 	}
-	if t.goal != NextSegment {
-		rows, aligned := e.keptRows()
-		t.chunk.Pages = append(t.chunk.Pages, parquet.Extent{Span: parquet.Span{Offset: start, Length: t.at.Written - start}, FirstRow: t.chunk.Rows})
-		t.chunk.Rows, t.aligned = t.chunk.Rows+rows, t.aligned && aligned
+	if err := t.open(ctx); err != nil {
+		return err
 	}
-	return nil
+	if p.Encoding == spec.EncodingDelta && t.goal != NextSegment {
+		return t.writeSeries(ctx)
+	}
+	return t.write(ctx)
 }
 
 func (t *thinner) copy(p *parquet.Page) {
 	t.add(writer.StoredPiece(p.Span), writer.LastPage{Header: p.Whole, HeaderLength: p.HeaderLength}, p.Encoding)
 }
 
-// add appends a piece that completes a page.
+// add appends a piece that completes the editor's page.
 func (t *thinner) add(p writer.Piece, page writer.LastPage, how spec.Encoding) {
+	length := page.HeaderLength + page.Header.Field(spec.HeaderStoredSize).Int()
+	if t.goal != NextSegment && t.editor.page.IsData() {
+		rows, aligned := t.editor.keptRows()
+		t.chunk.Pages = append(t.chunk.Pages, parquet.Extent{Span: parquet.Span{Offset: t.at.Written, Length: length}, FirstRow: t.chunk.Rows})
+		t.chunk.Rows, t.aligned = t.chunk.Rows+rows, t.aligned && aligned
+	}
 	t.chunk.Pieces, t.chunk.Last = writer.AppendPiece(t.chunk.Pieces, p), page
 	t.chunk.PlainSize += page.HeaderLength + page.Header.Field(spec.HeaderPlainSize).Int()
-	t.at.Written += page.HeaderLength + page.Header.Field(spec.HeaderStoredSize).Int()
-	t.listed = append(t.listed, how)
+	t.at.Written, t.listed = t.at.Written+length, append(t.listed, how)
 }
 
 // segment returns the pages so far, and pads the last of the slot.
@@ -230,7 +240,7 @@ func (t *thinner) segment(from Progress) (*Segment, error) {
 	case t.at.Values == c.values:
 		pieces, err := s.pad(c, t.chunk.Pieces, from.Written, t.chunk.Last, t.stash)
 		return &Segment{Pieces: pieces}, err
-	case t.at.Values > c.values || t.at.Read == c.Stored:
+	case t.at.Values > c.values || t.at.Read == c.Stored || t.at.Seen >= s.stored(c).Values:
 		return nil, s.miscounted(c, t.at.Values)
 	case t.at.Written >= c.Slot:
 		return nil, s.overflow(c)
@@ -238,23 +248,32 @@ func (t *thinner) segment(from Progress) (*Segment, error) {
 	return &Segment{Pieces: t.chunk.Pieces, Next: t.at}, nil
 }
 
-// whole returns the chunk with exact statistics, for which it reads the live values once more.
+// whole returns the chunk with exact statistics.
 func (t *thinner) whole(ctx context.Context) (*Segment, error) {
 	s, c, chunk := t.splice, t.change, &t.chunk
 	if t.at.Rows != s.file.Groups()[c.Group].Rows {
 		return nil, t.fail(parquet.ErrFewRows)
 	}
-	if err := t.room(s.Memory(c, false)); err != nil {
-		return nil, err
-	}
-	to := s.Leaves[c.Leaf]
-	stats, err := writer.StatisticsOf(ctx, s.file, c.Group, t.walker.Leaf, t.live)
+	stats, err := t.statistics(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if chunk.DataOffset = chunk.Pages[0].Offset; !t.aligned {
+	chunk.DataOffset = chunk.Pages[0].Offset
+	if !t.aligned {
 		chunk.Pages = nil
 	}
-	chunk.Metadata = writer.ChunkMetadata(to, append(t.listed, spec.EncodingRLE), t.at.Values, chunk.PlainSize, t.at.Written, stats)
+	chunk.Metadata = writer.ChunkMetadata(s.Leaves[c.Leaf], append(t.listed, spec.EncodingRLE), t.at.Values, chunk.PlainSize, t.at.Written, stats)
 	return segmentOf(chunk), nil
+}
+
+// statistics reads the live values once more, unless they are all that were stored.
+func (t *thinner) statistics(ctx context.Context) (thrift.Value, error) {
+	s, c := t.splice, t.change
+	if c.Live.gaps == 0 {
+		return s.provenStatistics(c, t.at.Values), nil
+	}
+	if err := t.lease.Add(ctx, s.memory(c, false)); err != nil {
+		return thrift.Value{}, err
+	}
+	return writer.StatisticsOf(ctx, s.file, c.Group, t.walker.Leaf, t.live)
 }

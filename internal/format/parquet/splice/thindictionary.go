@@ -45,7 +45,7 @@ func (c *census) raise(indexes []int32, to uint8) error {
 
 func (t *thinner) dictionaryPage(ctx context.Context, p *parquet.Page) error {
 	e := &t.editor
-	if p.Offset != t.walker.Chunk.Offset || p.Encoding != spec.EncodingPlain && p.Encoding != spec.EncodingPlainDictionary {
+	if t.at.Written > 0 || t.at.Seen > 0 || p.Encoding != spec.EncodingPlain && p.Encoding != spec.EncodingPlainDictionary {
 		return t.fail(errors.New("its dictionary does not come first, or is not plain"))
 	}
 	c := census{states: packed.Resize(e.states, p.Entries)}
@@ -59,11 +59,12 @@ func (t *thinner) dictionaryPage(ctx context.Context, p *parquet.Page) error {
 	if err != nil {
 		return err
 	}
+	e.turn(p)
 	if c.counts[suspect] == 0 && e.codec == codec.Zstd {
 		t.copy(p)
 		return nil
 	}
-	e.page, e.isOpen, e.kept = p, false, append(e.kept[:0], column.Range{End: int64(p.Entries)})
+	e.kept = append(e.kept, column.Range{End: int64(p.Entries)})
 	if c.counts[suspect] > 0 {
 		// Only this segment will know the new numbers, so it takes every page that needs them.
 		t.at.Renumbered, t.walker.Until = true, max(t.walker.Until, end)
@@ -72,7 +73,7 @@ func (t *thinner) dictionaryPage(ctx context.Context, p *parquet.Page) error {
 	if err := t.open(ctx); err != nil {
 		return err
 	}
-	return t.write()
+	return t.write(ctx)
 }
 
 // survey enters in the census the pages that lose rows, or else those that
@@ -81,7 +82,7 @@ func (t *thinner) survey(ctx context.Context, offset int64, c *census, losing bo
 	w, e := &t.walker, &t.editor
 	stated, left := w.Chunk.CountPages()
 	var p parquet.Page
-	for rows := int64(0); offset < w.Chunk.End() && (stated == 0 || left > 0); offset = p.End() {
+	for rows, seen := int64(0), int64(0); offset < w.Chunk.End() && seen < w.Chunk.Values; offset = p.End() {
 		if c.counts[suspect] == 0 && (!losing || c.counts[unseen] == 0) {
 			break
 		}
@@ -91,13 +92,19 @@ func (t *thinner) survey(ctx context.Context, offset int64, c *census, losing bo
 		if !p.IsData() {
 			continue
 		}
-		if rows, err = t.sift(ctx, &p, rows); err != nil {
+		if !p.Encoding.UsesDictionary() && stated > 0 && left <= 0 { // the writer has given up on the dictionary
+			break
+		}
+		seen += int64(p.Entries)
+		rows, err = t.sift(ctx, &p, rows)
+		if err != nil {
 			return 0, err
 		}
 		if !p.Encoding.UsesDictionary() {
 			continue
 		}
-		if left, end = left-1, p.End(); losing != (column.Count(e.kept) < int64(p.Entries)) {
+		left, end = left-1, p.End()
+		if losing != (column.Count(e.kept) < int64(p.Entries)) {
 			continue
 		}
 		if err := t.open(ctx); err != nil {
@@ -130,7 +137,8 @@ func (e *pageEditor) renumber(states []uint8) {
 	e.numbers, e.kept = packed.Resize(e.numbers, len(states)), e.kept[:0]
 	var next int32
 	for i, state := range states {
-		if e.numbers[i] = next; state != suspect {
+		e.numbers[i] = next
+		if state != suspect {
 			e.kept, next = column.AppendRange(e.kept, column.Range{Start: int64(i), End: int64(i) + 1}), next+1
 		}
 	}

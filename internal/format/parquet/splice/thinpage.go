@@ -14,20 +14,17 @@ import (
 	"icebergfs/internal/format/parquet/writer"
 )
 
-// encodingWholeBytes is no encoding of the format, but dictionary indexes at a
-// width of whole bytes. A deleted row shifts packed bits, and hides from the
-// compressor a cycle that it found before. It does not shift bytes.
-const encodingWholeBytes spec.Encoding = -2
-
 // A pageEditor cuts entries out of one page at a time, and leaves it as version 1.
 // It handles values as their bits, whatever they mean.
 type pageEditor struct {
 	leaf   *parquet.Leaf
+	levels levelMap
 	codec  codec.Codec
 	raw    parquet.StoredType // the leaf's, with floats as integers and no annotation
 	page   *parquet.Page
 	kept   []column.Range // of the page's entries
-	isOpen bool
+
+	isOpen, isDecoded bool
 
 	// Of an open page.
 	parquet.OpenPage
@@ -43,9 +40,10 @@ type pageEditor struct {
 	encoder            writer.ValueEncoder
 }
 
-func (e *pageEditor) start(l *parquet.Leaf, c codec.Codec) {
-	e.leaf, e.codec, e.numbers = l, c, e.numbers[:0]
-	switch e.raw = (parquet.StoredType{Physical: l.Physical, Width: l.Width}); l.Physical {
+func (e *pageEditor) start(from source, c codec.Codec) {
+	e.leaf, e.levels, e.codec, e.numbers = from.Leaf, from.levels, c, e.numbers[:0]
+	e.raw = parquet.StoredType{Physical: from.Physical, Width: from.Width}
+	switch from.Physical {
 	case spec.TypeFloat:
 		e.raw.Physical = spec.TypeInt32
 	case spec.TypeDouble:
@@ -53,13 +51,8 @@ func (e *pageEditor) start(l *parquet.Leaf, c codec.Codec) {
 	}
 }
 
-// memory estimates what it takes to edit the page.
-func (e *pageEditor) memory() int64 {
-	perEntry := int64(4)
-	if e.page.Encoding != spec.EncodingPlain {
-		perEntry = 24
-	}
-	return 3*e.page.Length + 2*e.page.Header[spec.HeaderPlainSize].Int() + perEntry*int64(e.page.Entries)
+func (e *pageEditor) turn(to *parquet.Page) {
+	e.page, e.isOpen, e.isDecoded, e.kept = to, false, false, e.kept[:0]
 }
 
 // firstEndingAfter drops the ranges that end at or before a row.
@@ -139,7 +132,8 @@ func (e *pageEditor) decodeIndexes() (err error) {
 
 // findValues sets keptValues from kept. Nulls have entries, but no values.
 func (e *pageEditor) findValues() {
-	if e.keptValues = e.keptValues[:0]; e.Count == e.page.Entries {
+	e.keptValues = e.keptValues[:0]
+	if e.Count == e.page.Entries {
 		e.keptValues = append(e.keptValues, e.kept...)
 		return
 	}
@@ -152,22 +146,6 @@ func (e *pageEditor) findValues() {
 	}
 }
 
-// rivalOf returns the encoding to try when a page does not fit in its own, which may be the same.
-// BYTE_STREAM_SPLIT is never one, since Spark's vectorized reader lacks it.
-func rivalOf(physical spec.PhysicalType, how spec.Encoding) spec.Encoding {
-	switch {
-	case how.UsesDictionary():
-		return encodingWholeBytes
-	case how != spec.EncodingPlain:
-		return spec.EncodingPlain
-	case physical == spec.TypeInt32 || physical == spec.TypeInt64:
-		return spec.EncodingDelta
-	case physical == spec.TypeByteArray:
-		return spec.EncodingDeltaBytes
-	}
-	return how
-}
-
 // form returns the page's own encoding or its rival, and false if it has no rival.
 func (e *pageEditor) form(rival bool) (spec.Encoding, bool) {
 	switch own := e.page.Encoding; {
@@ -175,20 +153,13 @@ func (e *pageEditor) form(rival bool) (spec.Encoding, bool) {
 		return spec.EncodingPlain, !rival
 	case e.leaf.Physical == spec.TypeBoolean: // fastparquet misreads runs of them in a page of version 1
 		return spec.EncodingPlain, !rival
-	case rival:
-		other := rivalOf(e.leaf.Physical, own)
-		return other, other != own
-	default:
+	case !rival:
 		return own, true
+	case own.UsesDictionary() || own == spec.EncodingDelta:
+		return writer.WholeBytes, true
+	default: // not every reader has the other encodings, so we bring none in
+		return spec.EncodingPlain, own != spec.EncodingPlain
 	}
-}
-
-// stated returns what a header calls a form.
-func (e *pageEditor) stated(form spec.Encoding) spec.Encoding {
-	if form == encodingWholeBytes || e.page.Kind == spec.PageDictionary {
-		return e.page.Encoding
-	}
-	return form
 }
 
 func appendKept[T any](dst, from []T, kept []column.Range) []T {
@@ -198,48 +169,38 @@ func appendKept[T any](dst, from []T, kept []column.Range) []T {
 	return dst
 }
 
-// encode sets out to the kept entries of the open page.
-func (e *pageEditor) encode(form spec.Encoding) (err error) {
+// encode sets out to the kept entries of the open page, and returns the encoding for its header.
+func (e *pageEditor) encode(form spec.Encoding) (spec.Encoding, error) {
 	e.out = packed.Resize(e.out, len(e.Data)+len(e.Data)/64+64)[:0]
 	if e.page.IsData() {
-		e.appendKeptLevels(e.Repetitions, e.leaf.Repetition)
-		e.appendKeptLevels(e.Definitions, e.leaf.Defined)
+		if e.leaf.Repetition > 0 {
+			e.keptLevels = appendKept(e.keptLevels[:0], e.Repetitions, e.kept)
+			e.out = writer.AppendLevels(e.out, e.keptLevels, e.leaf.Repetition)
+		}
+		if err := e.appendDefinitions(); err != nil {
+			return 0, err
+		}
 	}
 	isPlain := e.page.Encoding == spec.EncodingPlain || e.page.Kind == spec.PageDictionary
 	switch {
-	case form.UsesDictionary() || form == encodingWholeBytes:
-		return e.appendIndexes(form == encodingWholeBytes)
+	case !isPlain && e.page.Encoding.UsesDictionary():
+		return e.page.Encoding, e.appendIndexes(form == writer.WholeBytes)
 	case len(e.keptValues) == 0:
-		return nil
-	case isPlain && form == spec.EncodingPlain && e.raw.Physical == spec.TypeByteArray:
-		return e.appendByteArrays()
-	case isPlain && form == spec.EncodingPlain && e.raw.Width > 0:
+		return form, nil
+	case isPlain && e.raw.Physical == spec.TypeByteArray:
+		return form, e.appendByteArrays()
+	case isPlain && e.raw.Width > 0:
 		if len(e.Data)/e.raw.Width < e.Count {
-			return parquet.ErrShortPage
+			return 0, parquet.ErrShortPage
 		}
 		for _, r := range e.keptValues {
 			e.out = append(e.out, e.Data[r.Start*int64(e.raw.Width):r.End*int64(e.raw.Width)]...)
 		}
-		return nil
-	case isPlain:
-		err = e.decoder.Decode(&e.raw, spec.EncodingPlain, e.Data, e.Count)
-	default:
-		err = e.decoder.Decode(&e.raw, e.page.Encoding, e.Data, e.Count)
+		return form, nil
 	}
-	if err == nil {
-		e.appendDecoded(form)
+	if err := e.decode(); err != nil {
+		return 0, err
 	}
-	return err
-}
-
-func (e *pageEditor) appendKeptLevels(levels []uint8, limit uint8) {
-	if limit > 0 {
-		e.keptLevels = appendKept(e.keptLevels[:0], levels, e.kept)
-		e.out = writer.AppendLevels(e.out, e.keptLevels, limit)
-	}
-}
-
-func (e *pageEditor) appendDecoded(form spec.Encoding) {
 	e.values.Reset()
 	if decoded := &e.decoder.Vector; len(decoded.Spans) == 0 {
 		e.values.Words = appendKept(e.values.Words, decoded.Ints, e.keptValues)
@@ -248,7 +209,19 @@ func (e *pageEditor) appendDecoded(form spec.Encoding) {
 			e.values.AddAll(&e.raw, &writer.Values{Spans: decoded.Spans[r.Start:r.End], Data: decoded.Data})
 		}
 	}
-	e.out = e.encoder.Append(e.out, &e.raw, &e.values, form)
+	e.out, form = e.encoder.Append(e.out, &e.raw, &e.values, form)
+	return form, nil
+}
+
+func (e *pageEditor) decode() error {
+	if e.isDecoded {
+		return nil
+	}
+	e.isDecoded = true
+	if e.page.Kind == spec.PageDictionary {
+		return e.decoder.Decode(&e.raw, spec.EncodingPlain, e.Data, e.Count)
+	}
+	return e.decoder.Decode(&e.raw, e.page.Encoding, e.Data, e.Count)
 }
 
 func (e *pageEditor) appendByteArrays() error {

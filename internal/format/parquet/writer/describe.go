@@ -15,18 +15,13 @@ import (
 
 // A description is a footer's schema in the making. Where a field is stored
 // already, it follows the stored form as far as readers cannot tell.
-type description struct {
-	elements []thrift.Value
-
-	// keepRequired leaves a field required if it is stored so.
-	keepRequired bool
-}
+type description struct{ elements []thrift.Value }
 
 // Describe returns the schema of a new file, both as a footer has it and as a tree.
-func Describe(fields []schema.Field, stored []*parquet.Node, origins []*Origin, keepRequired bool) (thrift.Value, *parquet.Tree, error) {
-	d := description{keepRequired: keepRequired}
+func Describe(fields []schema.Field, stored []*parquet.Node, origins []*Origin) (thrift.Value, *parquet.Tree, error) {
+	var d description
 	d.add(thrift.Fields{spec.ElementName: thrift.String("table"), spec.ElementChildren: thrift.I32(len(fields))})
-	if err := d.members(fields, stored, origins, false); err != nil {
+	if err := d.members(fields, stored, origins); err != nil {
 		return thrift.Value{}, nil, err
 	}
 	list := thrift.List(thrift.TypeStruct, d.elements...)
@@ -41,15 +36,10 @@ func (d *description) add(fields thrift.Fields) {
 	d.elements = append(d.elements, thrift.Struct(fields))
 }
 
-func (d *description) members(fields []schema.Field, stored []*parquet.Node, origins []*Origin, isMap bool) error {
+func (d *description) members(fields []schema.Field, stored []*parquet.Node, origins []*Origin) error {
 	for i := range fields {
-		field := fields[i]
 		old, below := Locate(stored, origins, i)
-		// A field that is stored as optional may hold nulls whatever the table says.
-		if isKey := isMap && i == 0; old != nil && !isKey && (d.keepRequired || field.Required) {
-			field.Required = old.Field.Required
-		}
-		if err := d.field(&field, old, below); err != nil {
+		if err := d.field(&fields[i], old, below); err != nil {
 			return err
 		}
 	}
@@ -95,7 +85,7 @@ func (d *description) field(field *schema.Field, old *parquet.Node, origins []*O
 	if old != nil {
 		stored = old.Children
 	}
-	return d.members(parts, stored, origins, field.Type.Kind == schema.Map)
+	return d.members(parts, stored, origins)
 }
 
 // IsWholeVariant reports whether a variant keeps its stored parts, shredded or not.

@@ -19,8 +19,7 @@ const (
 	PageSize       = 1 << 20 // before compression
 	pageRows       = 1 << 15
 	dictionarySize = 1 << 20
-	trialValues    = 2048 // how many decide between two encodings
-	ThoroughFactor = 16   // on the size and rows of a page
+	ThoroughFactor = 16 // on the size and rows of a page
 )
 
 // A style guides the encoding of a chunk. Any style gives the same values.
@@ -34,8 +33,9 @@ type style struct {
 	// textEffort is for pages of byte arrays. Others gain little from more than the least.
 	textEffort codec.Effort
 
-	// stored is the writer's encoding, if it is one that plain values may fall far short of.
-	stored spec.Encoding
+	// direct is for pages that do without the dictionary. Not every reader has the
+	// encodings other than plain, so one is used only where the stored chunk had it.
+	direct spec.Encoding
 
 	// thorough spends much time for few bytes.
 	thorough bool
@@ -50,8 +50,6 @@ type chunkEncoder struct {
 	chunk      Chunk
 	statistics statistics
 	usage      map[spec.Encoding]int // data pages by encoding
-	direct     spec.Encoding         // of pages that do without the dictionary
-	decided    bool
 
 	encoderBuffers
 }
@@ -135,8 +133,7 @@ func (e *chunkEncoder) endPage() error {
 	if width := e.dictionary.indexWidth(); len(e.indexes) > 0 {
 		plain = packed.AppendHybrid(append(plain, byte(width)), e.indexes, width)
 	} else {
-		how = e.chooseEncoding()
-		plain = e.appendValues(plain, &e.values, how)
+		plain, how = e.valueEncoder.Append(plain, &e.leaf.StoredType, &e.values, e.style.direct)
 		e.statistics.observe(&e.leaf.StoredType, &e.values)
 	}
 	e.plain = plain
@@ -181,36 +178,4 @@ func AppendLevels(dst, levels []uint8, limit uint8) []byte {
 	}
 	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	return dst
-}
-
-// chooseEncoding tries deltas against plain values: once on a sample, or if thorough on every page.
-func (e *chunkEncoder) chooseEncoding() spec.Encoding {
-	rival, sample := spec.EncodingDelta, e.values.head(trialValues)
-	if e.style.thorough {
-		sample, e.decided = &e.values, false
-	}
-	switch physical := e.leaf.Physical; {
-	case e.values.len() < 2:
-		return spec.EncodingPlain
-	case e.decided:
-		return e.direct
-	case e.style.stored == spec.EncodingStreamSplit && e.leaf.Width > 0:
-		rival = spec.EncodingStreamSplit
-	case physical == spec.TypeByteArray && (e.style.thorough || e.style.stored == spec.EncodingDeltaBytes):
-		rival = spec.EncodingDeltaBytes
-	case physical != spec.TypeInt32 && physical != spec.TypeInt64:
-		return spec.EncodingPlain
-	}
-	size := func(how spec.Encoding) int {
-		e.compressed = codec.AppendZstd(e.compressed[:0], e.appendValues(nil, sample, how), e.effort(how))
-		return len(e.compressed)
-	}
-	if e.direct, e.decided = spec.EncodingPlain, true; size(rival) < size(spec.EncodingPlain) {
-		e.direct = rival
-	}
-	return e.direct
-}
-
-func (e *chunkEncoder) appendValues(dst []byte, values *Values, how spec.Encoding) []byte {
-	return e.valueEncoder.Append(dst, &e.leaf.StoredType, values, how)
 }

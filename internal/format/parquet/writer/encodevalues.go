@@ -14,34 +14,34 @@ import (
 type ValueEncoder struct {
 	scratch, joined []byte
 	offsets         []uint32
-	narrow          []int32
 }
 
-// Append ignores the errors of the delta encoders, which never fail.
-func (e *ValueEncoder) Append(dst []byte, t *parquet.StoredType, values *Values, how spec.Encoding) []byte {
+// WholeBytes is no encoding of the format, but dictionary indexes or deltas at a width of whole bytes.
+// A deleted row shifts packed bits, and hides from the compressor what it found before. It does not shift bytes.
+const WholeBytes spec.Encoding = -2
+
+// Append returns the encoding that it used, which is plain for deltas that some reader would get wrong.
+func (e *ValueEncoder) Append(dst []byte, t *parquet.StoredType, values *Values, how spec.Encoding) ([]byte, spec.Encoding) {
 	switch {
 	case t.Physical == spec.TypeBoolean:
-		return packed.AppendBits(dst, values.Words, 1)
-	case how == spec.EncodingPlain:
-		return values.appendPlain(dst, t)
+		return packed.AppendBits(dst, values.Words, 1), how
+	case values.len() == 0:
 	case how == spec.EncodingStreamSplit:
-		return e.appendStreams(dst, t, values)
+		return e.appendStreams(dst, t, values), how
 	case how == spec.EncodingDeltaBytes:
 		e.join(values)
-		e.scratch, _ = new(delta.ByteArrayEncoding).EncodeByteArray(e.scratch, e.joined, e.offsets)
+		e.scratch, _ = new(delta.ByteArrayEncoding).EncodeByteArray(e.scratch, e.joined, e.offsets) // which never fails
+		return append(dst, e.scratch...), how
 	case how == spec.EncodingDeltaLength:
 		e.join(values)
 		e.scratch, _ = new(delta.LengthByteArrayEncoding).EncodeByteArray(e.scratch, e.joined, e.offsets)
-	case t.Physical == spec.TypeInt32:
-		e.narrow = packed.Resize(e.narrow, len(values.Words))
-		for i, word := range values.Words {
-			e.narrow[i] = int32(word)
+		return append(dst, e.scratch...), how
+	case how != spec.EncodingPlain && len(values.Words) > 1:
+		if out, ok := packed.AppendDeltas(dst, values.Words, 8*uint(t.Width), how == WholeBytes); ok {
+			return out, spec.EncodingDelta
 		}
-		e.scratch, _ = new(delta.BinaryPackedEncoding).EncodeInt32(e.scratch, e.narrow)
-	default:
-		e.scratch, _ = new(delta.BinaryPackedEncoding).EncodeInt64(e.scratch, values.Words)
 	}
-	return append(dst, e.scratch...)
+	return values.appendPlain(dst, t), spec.EncodingPlain
 }
 
 func (e *ValueEncoder) join(values *Values) {

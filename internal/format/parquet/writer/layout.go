@@ -21,7 +21,7 @@ type Chunk struct {
 	ColumnIndex, Bloom Piece
 	Last               LastPage
 
-	GapBefore, GapAfter int64
+	Align int64 // if set, zeros round the chunk out to blocks of that size
 
 	placed struct { // in the new file
 		offset                          int64
@@ -60,15 +60,23 @@ func (l *Assembly) place(p Piece) parquet.Span {
 	return parquet.Span{Offset: l.size - p.Length, Length: p.Length}
 }
 
+func (l *Assembly) align(block int64) {
+	if block > 0 {
+		l.place(Piece{From: Zeros, Length: (block - l.size%block) % block})
+	}
+}
+
 // PlaceGroup places the chunks of the next row group.
 func (l *Assembly) PlaceGroup(rows int64, chunks []*Chunk) {
 	for _, c := range chunks {
-		l.place(Piece{From: Zeros, Length: c.GapBefore})
+		if l.size > int64(len(spec.Magic)) { // Java's readers expect the first chunk right after the magic
+			l.align(c.Align)
+		}
 		c.placed.offset = l.size
 		for _, piece := range c.Pieces {
 			l.place(piece)
 		}
-		l.place(Piece{From: Zeros, Length: c.GapAfter})
+		l.align(c.Align)
 	}
 	group := placedGroup{parquet.Span{Offset: l.size, Length: 0}, rows, chunks}
 	for _, c := range chunks {

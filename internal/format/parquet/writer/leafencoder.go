@@ -20,7 +20,7 @@ type LeafEncoder struct {
 func NewLeafEncoder(root *parquet.Node, of *parquet.Leaf, stored *parquet.Chunk, thorough bool, stash Stash) *LeafEncoder {
 	how := style{dictionaryLimit: dictionarySize}
 	if stored != nil {
-		how = styleOf(stored)
+		how = styleOf(stored, of.Physical)
 	}
 	how.thorough = thorough
 	e := newChunkEncoder(of, how, stash)
@@ -38,19 +38,25 @@ func (l *LeafEncoder) Write(v *column.Vector, rows []int32) error { return l.roo
 // Finish returns the chunk, and gives up the encoder.
 func (l *LeafEncoder) Finish() (*Chunk, error) { return l.encoder.finish() }
 
+// directEncodings are those that plain values may fall far short of.
+var directEncodings = map[spec.PhysicalType][]spec.Encoding{
+	spec.TypeInt32: {spec.EncodingDelta, spec.EncodingStreamSplit}, spec.TypeInt64: {spec.EncodingDelta, spec.EncodingStreamSplit},
+	spec.TypeDouble: {spec.EncodingStreamSplit}, spec.TypeByteArray: {spec.EncodingDeltaBytes}, spec.TypeFixed: {spec.EncodingDeltaBytes},
+}
+
 // styleOf follows the choice of the chunk's writer, who saw the same values.
-func styleOf(c *parquet.Chunk) style {
+func styleOf(c *parquet.Chunk, to spec.PhysicalType) style {
 	var s style
 	listed := c.Encodings()
 	if slices.ContainsFunc(listed, spec.Encoding.UsesDictionary) {
 		s = style{dictionaryLimit: parquet.MaxPageSize / 4, dictionaryPays: true}
 	}
-	if pages, indexed := c.CountPages(); indexed < pages {
-		s = style{dictionaryLimit: min(s.dictionaryLimit, 2*dictionarySize)} // it outgrew the dictionary
+	if pages, indexed := c.CountPages(); indexed < pages || c.HasHugePages() {
+		s = style{dictionaryLimit: min(s.dictionaryLimit, 2*dictionarySize)} // it outgrew the dictionary, or should have
 	}
 	for _, how := range listed {
-		if how == spec.EncodingStreamSplit || how == spec.EncodingDeltaBytes {
-			s.stored = how
+		if slices.Contains(directEncodings[to], how) {
+			s.direct = how
 		}
 	}
 	switch c.Codec { // so that text comes out about as small as it went in

@@ -49,17 +49,6 @@ func (p *Values) AddAll(t *parquet.StoredType, from *Values) {
 	}
 }
 
-// head returns the first n values, or all if there are fewer.
-func (p *Values) head(n int) *Values {
-	switch {
-	case n >= p.len():
-		return p
-	case len(p.Words) > 0:
-		return &Values{Words: p.Words[:n]}
-	}
-	return &Values{Spans: p.Spans[:n], Data: p.Data[:p.Spans[n-1].End]}
-}
-
 func (p *Values) appendPlain(dst []byte, t *parquet.StoredType) []byte {
 	start := len(dst)
 	dst = slices.Grow(dst, len(p.Words)*t.Width)[:start+len(p.Words)*t.Width]

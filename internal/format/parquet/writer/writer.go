@@ -66,7 +66,7 @@ func New(out io.Writer, fields []schema.Field) *Writer {
 	w := &Writer{out: out, footer: memo.Uncounted, encoders: map[*parquet.Leaf]*chunkEncoder{}}
 	w.encoding.budget, w.pages.memory.budget, w.setAside.memory.budget = &w.budget, &w.budget, &w.budget
 	w.layout.CreatedBy = thrift.String("icebergfs version 1.0.0")
-	w.layout.Schema, w.layout.Tree, w.err = Describe(fields, nil, nil, false)
+	w.layout.Schema, w.layout.Tree, w.err = Describe(fields, nil, nil)
 	if w.err == nil {
 		w.err = w.layout.Start(w.stash)
 	}
