@@ -43,6 +43,10 @@ type Options struct {
 	// when others will read through this process.
 	Confined bool
 
+	// Isolated is Confined, and also keeps each table of a warehouse or a catalog from
+	// the local files of the others. Set it when a reader may see only some tables.
+	Isolated bool
+
 	// ExactSizes makes stat open each data file, so that none is padded.
 	ExactSizes bool
 
@@ -91,7 +95,8 @@ func (f *FS) open(ctx context.Context, name string, o Options) (err error) {
 	}
 	store, counters := memo.Unseal(o.Cache), new(metrics.Set)
 	from, err := source.Open(ctx, name, source.Options{
-		Properties: o.Properties, ConfigFile: o.ConfigFile, AllowPaths: o.AllowPaths, Confined: o.Confined, Cache: store, Metrics: counters,
+		Properties: o.Properties, ConfigFile: o.ConfigFile, AllowPaths: o.AllowPaths, Confined: o.Confined || o.Isolated, Isolated: o.Isolated,
+		Cache: store, Metrics: counters,
 	})
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"time"
@@ -143,7 +144,8 @@ func (f *serveFlags) serve(ctx context.Context, command *cobra.Command, source s
 		return err
 	}
 	defer options.HTTP.AccessLog.Close()
-	t, err := f.Tree.open(ctx, source, snapshotview.Options{Confined: true, Refresh: f.Refresh, Logger: log.Logger})
+	isPartial := f.Keys != "" || path.Clean(f.Path) != "."
+	t, err := f.Tree.open(ctx, source, snapshotview.Options{Confined: true, Isolated: isPartial, Refresh: f.Refresh, Logger: log.Logger})
 	if err != nil {
 		return withHint(err, sourceHint(command, []string{source}))
 	}

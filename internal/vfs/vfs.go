@@ -4,6 +4,7 @@ package vfs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -108,6 +109,7 @@ type Versioned interface {
 type Version struct {
 	Digest   string // 64 hex digits
 	Portable bool   // the file has this version in each snapshot that leaves it unchanged
+	Named    bool   // a file of this name has this version in every snapshot, so the name needs nothing added
 }
 
 // A Stream has size 0 and can be read only from start to end.
@@ -134,6 +136,22 @@ type StreamReader interface {
 type Explainer interface {
 	Explain(ctx context.Context) (string, error)
 }
+
+// An OfSnapshot is a Dir that shows one snapshot, or a range that ends at one.
+type OfSnapshot interface {
+	SnapshotID() string
+}
+
+// SnapshotOf returns the id of a directory's snapshot, and is empty if it has none.
+func SnapshotOf(dir Dir) string {
+	if of, ok := dir.(OfSnapshot); ok {
+		return of.SnapshotID()
+	}
+	return ""
+}
+
+// ErrNoRows is in the miss of a Hive folder whose name is sound, and whose value no row has.
+var ErrNoRows = errors.New("there are folders only for the values that are listed here")
 
 // A Root is the top of a tree.
 type Root interface {

@@ -90,6 +90,13 @@ func (out *Response) Write(p []byte) (int, error) {
 	return n, out.count(int64(n), err)
 }
 
+// Flush sends what has been written so far. It fails with ErrClientGone.
+func (out *Response) Flush() error {
+	out.WriteHeader(http.StatusOK)
+	out.extendDeadline()
+	return out.count(0, http.NewResponseController(out.writer).Flush())
+}
+
 func (out *Response) extendDeadline() {
 	// It fails only on a closed connection, and then so does the write.
 	_ = http.NewResponseController(out.writer).SetWriteDeadline(time.Now().Add(out.server.options.WritePatience))

@@ -2,6 +2,8 @@ package s3server
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -68,7 +70,11 @@ func (s *Server) topFor(ctx context.Context, key keys.Key) (vfs.Dir, error) {
 	if key.ID == "" || key.Tables.AreAll() {
 		return s.whole, nil
 	}
-	return nil, s.deny(accessDenied.because("a key that is limited to some tables is not supported"))
+	top, err := vfs.Restrict(ctx, s.whole, key.Tables.Show)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, s.deny(err)
+	}
+	return top, vanished(err)
 }
 
 func (s *Server) deny(err error) error {

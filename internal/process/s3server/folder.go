@@ -13,6 +13,7 @@ import (
 type folder struct {
 	vfs.Dir
 	key, real string
+	names     string // the digest of the listing that a page is walking, if that has one
 }
 
 // moves reports whether a link leads to the folder.
@@ -37,9 +38,9 @@ func (c *call) folderAt(ctx context.Context, prefix string) (folder, error) {
 		return folder{}, err
 	}
 	if realPath == "." {
-		return folder{node.(vfs.Dir), prefix, ""}, nil
+		return folder{Dir: node.(vfs.Dir), key: prefix}, nil
 	}
-	return folder{node.(vfs.Dir), prefix, realPath + "/"}, nil // Walk has checked the kind, for the last slash
+	return folder{Dir: node.(vfs.Dir), key: prefix, real: realPath + "/"}, nil // Walk has checked the kind, for the last slash
 }
 
 // child takes the name of a folder that is no link, with its slash.
@@ -48,5 +49,5 @@ func (f folder) child(ctx context.Context, name string) (folder, error) {
 	if err != nil {
 		return folder{}, err
 	}
-	return folder{node.(vfs.Dir), f.key + name, f.real + name}, nil
+	return folder{Dir: node.(vfs.Dir), key: f.key + name, real: f.real + name}, nil
 }

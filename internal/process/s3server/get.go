@@ -77,6 +77,7 @@ func (c *call) reopen(ctx context.Context, older shown) (*object, error) {
 func (c *call) send(out *httpd.Response, r *http.Request, o *object, u *use) error {
 	ctx, header := r.Context(), out.Header()
 	setRealPath(out, o.real)
+	out.Snapshot = o.snapshot
 	if err := o.checkMatch(r); err != nil {
 		return err
 	}

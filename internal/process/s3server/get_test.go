@@ -121,6 +121,8 @@ func (f faultyFile) Attr(context.Context) (vfs.Attr, error) {
 func (f faultyFile) Open(context.Context) (storage.File, error) { return f, nil }
 func (f faultyFile) Size() int64                                { return f.size }
 
+func (f faultyFile) Version() vfs.Version { return vfstest.File("").Version() }
+
 func (f faultyFile) Close() error { return nil }
 
 func (f faultyFile) ReadAt(_ context.Context, p []byte, offset int64) (int, error) {

@@ -10,6 +10,7 @@ import (
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/process/httpd"
+	"icebergfs/internal/vfs"
 )
 
 // list answers both versions of ListObjects. A page depends on its request and on the tree, and on no other request.
@@ -36,6 +37,7 @@ func (p *page) fill(ctx context.Context, out *httpd.Response) error {
 		return p.failedAt(ctx, dir, err)
 	}
 	setRealPath(out, start.real+partial)
+	out.Snapshot = vfs.SnapshotOf(start.Dir)
 	if err := p.checkUnchanged(ctx); err != nil {
 		return err
 	}
@@ -43,7 +45,7 @@ func (p *page) fill(ctx context.Context, out *httpd.Response) error {
 		return err
 	}
 	p.last.Identity, err = p.lastIn.identity(ctx)
-	if p.last.Identity != "" || p.lastIn.moves() {
+	if p.last.Identity != "" || p.last.Names != "" || p.lastIn.moves() {
 		p.last.Dir, p.last.Real = p.lastIn.key, p.lastIn.real
 	}
 	return err
@@ -80,9 +82,13 @@ func (p *page) checkUnchanged(ctx context.Context) error {
 	}
 	identity, err := f.identity(ctx)
 	if err == nil && identity != p.from.Identity {
-		err = fault.Stale("%q has changed between two pages; list it again", p.from.Dir)
+		return p.errChanged()
 	}
 	return err
+}
+
+func (p *page) errChanged() error {
+	return fault.Stale("%q has changed between two pages; list it again", p.from.Dir)
 }
 
 func (p *page) document(bucket string) objectList {

@@ -13,13 +13,18 @@ import (
 	"icebergfs/internal/vfs"
 )
 
+// etagLength is that of an MD5 sum in hex, which some clients expect.
+const etagLength = 32
+
 // An object is one version of a file. To find one builds nothing.
 type object struct {
 	shown
-	file vfs.File
+	file     vfs.File
+	snapshot string
 
-	// A file is taggable if it has this version in every snapshot that has its bytes.
-	taggable, isTagged bool
+	taggable bool // it has this version in every snapshot that has its bytes
+	isPinned bool // no other version can have its real path
+	isNamed  bool // nor its key, which carries the version
 
 	// These are set by measure.
 	size     int64
@@ -29,8 +34,7 @@ type object struct {
 // etag ends as that of an upload in parts does, or rclone would take it for an MD5 sum.
 func (o *object) etag() string { return `"` + o.version + `-1"` }
 
-// mayChangeAt is true of a report even at its real path, since some follow the table.
-func (o *object) mayChangeAt(key string) bool { return !o.isTagged && (o.real != key || !o.taggable) }
+func (o *object) mayChangeAt(key string) bool { return !o.isNamed && (o.real != key || !o.isPinned) }
 
 // objectAt returns what a path leads to now.
 func (c *call) objectAt(ctx context.Context, key string) (*object, error) {
@@ -46,7 +50,7 @@ func (c *call) objectIn(ctx context.Context, parent folder, name string) (*objec
 	if name == "" {
 		return nil, errFolder(parent.key, strings.TrimSuffix(parent.real, "/"))
 	}
-	realPath := parent.real + name
+	key, realPath := parent.key+name, parent.real+name
 	node, err := parent.Lookup(ctx, name)
 	if err == nil && vfs.KindOf(node) == vfs.KindLink {
 		node, realPath, err = vfs.Walk(ctx, c.top, realPath)
@@ -55,13 +59,34 @@ func (c *call) objectIn(ctx context.Context, parent folder, name string) (*objec
 		return nil, err
 	}
 	if vfs.KindOf(node) == vfs.KindDir {
-		return nil, errFolder(parent.key+name, realPath)
+		return nil, errFolder(key, realPath)
 	}
-	file, version, taggable, err := pin(ctx, parent.Dir, name, realPath, node)
+	if dir, _ := path.Split(realPath); dir != parent.real {
+		parent, err = c.folderAt(ctx, dir)
+	}
 	if err != nil {
 		return nil, vanished(err)
 	}
-	return &object{shown: shown{version, realPath}, file: file, taggable: taggable, size: unknownSize}, nil
+	o, err := newObject(ctx, parent, node, realPath)
+	return o, vanished(err)
+}
+
+func newObject(ctx context.Context, parent folder, node vfs.Node, realPath string) (*object, error) {
+	around, err := parent.Attr(ctx)
+	if err != nil {
+		return nil, err
+	}
+	file, err := pin(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	version := file.Version()
+	return &object{
+		shown: shown{version.Digest[:etagLength], realPath}, file: file, snapshot: vfs.SnapshotOf(parent.Dir), size: unknownSize,
+		taggable: version.Portable, isNamed: version.Named,
+		// A report may follow its table, and so may any file of a table that its catalog plans.
+		isPinned: version.Portable && around.Immutable,
+	}, nil
 }
 
 // A folderError is the failure to read a folder as an object.

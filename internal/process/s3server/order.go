@@ -2,6 +2,9 @@ package s3server
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
 	"slices"
 	"sort"
 	"strings"
@@ -14,6 +17,9 @@ import (
 type sorted struct {
 	vfs.Listing
 	order []uint32 // nil if the Listing is so ordered and spelled already
+
+	// digest stands for all the names of a view that can change with no commit, as when its catalog plans it.
+	digest string
 }
 
 func (s sorted) Entry(ctx context.Context, i int) (vfs.Entry, error) {
@@ -57,16 +63,17 @@ func (c *call) sortedNames(ctx context.Context, f folder, main string) (sorted, 
 		return c.sortEntries(ctx, f, entries, main)
 	}
 	// A listing that is not held whole may be huge, and has no links. Each page needs its order, which is 4 bytes a name.
-	load := func(ctx context.Context) ([]uint32, int64, error) {
-		order, err := orderOf(ctx, c.options.Cache, f, listing)
-		return order, 4 * int64(len(order)), err
-	}
 	if !attr.Immutable {
-		order, _, err := load(ctx)
-		return sorted{listing, order}, err
+		digest := sha256.New()
+		order, err := orderOf(ctx, c.options.Cache, f, listing, digest)
+		return sorted{listing, order, hex.EncodeToString(digest.Sum(nil))[:tagLength]}, err
 	}
-	order, err := memo.Load(ctx, c.options.Cache, memo.KeyOf("key order", c.started.UnixNano(), f.real, attr.Identity, listing.Len()), load)
-	return sorted{listing, order}, err
+	key := memo.KeyOf("key order", c.started.UnixNano(), f.real, attr.Identity, listing.Len())
+	order, err := memo.Load(ctx, c.options.Cache, key, func(ctx context.Context) ([]uint32, int64, error) {
+		order, err := orderOf(ctx, c.options.Cache, f, listing, nil)
+		return order, 4 * int64(len(order)), err
+	})
+	return sorted{Listing: listing, order: order}, err
 }
 
 func (c *call) sortEntries(ctx context.Context, f folder, entries vfs.Entries, main string) (sorted, error) {
@@ -89,7 +96,8 @@ func (c *call) sortEntries(ctx context.Context, f folder, entries vfs.Entries, m
 	return sorted{Listing: kept}, ctx.Err()
 }
 
-func orderOf(ctx context.Context, budget memo.Budget, f folder, listing vfs.Listing) ([]uint32, error) {
+// orderOf also writes the names, in that order, to digest unless it is nil.
+func orderOf(ctx context.Context, budget memo.Budget, f folder, listing vfs.Listing, digest hash.Hash) ([]uint32, error) {
 	const perName, leaseStep = 16 + 4, 1 << 20 // a string and an index
 	used := perName * int64(listing.Len())
 	leased := used
@@ -111,5 +119,10 @@ func orderOf(ctx context.Context, budget memo.Budget, f folder, listing vfs.List
 		names[i], order[i] = spelled(entry).Name, uint32(i)
 	}
 	slices.SortFunc(order, func(a, b uint32) int { return strings.Compare(names[a], names[b]) })
+	if digest != nil {
+		for _, i := range order {
+			digest.Write([]byte(names[i] + "\x00"))
+		}
+	}
 	return order, nil
 }

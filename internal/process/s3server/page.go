@@ -67,6 +67,10 @@ func (p *page) walk(ctx context.Context, f folder, partial string, depth int) er
 	if err != nil {
 		return err
 	}
+	if f.key == p.from.Dir && p.from.Names != "" && p.from.Names != names.digest {
+		return p.errChanged()
+	}
+	f.names = names.digest
 	// A version may follow the first dot of a name, so only what is before that says where to look.
 	stem, from := beforeDot(partial), ""
 	if rest, isWithin := strings.CutPrefix(p.from.After, f.key); isWithin {
@@ -129,7 +133,7 @@ func (p *page) endsAt(f folder, key string) {
 	if p.count() == 1 {
 		p.deadline = p.now().Add(pagePatience)
 	}
-	p.last, p.lastIn = position{After: key}, f
+	p.last, p.lastIn = position{After: key, Names: f.names}, f
 }
 
 func (p *page) addFolder(f folder, key string) {

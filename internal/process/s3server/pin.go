@@ -9,38 +9,28 @@ import (
 	"icebergfs/internal/vfs"
 )
 
-// pin returns a file whose bytes never change, and 32 hex digits that name them.
-func pin(ctx context.Context, parent vfs.Dir, name, realPath string, node vfs.Node) (_ vfs.File, version string, taggable bool, err error) {
-	file, _ := node.(vfs.File)
+// pin returns a file whose bytes never change.
+func pin(ctx context.Context, node vfs.Node) (_ vfs.Versioned, err error) {
 	if stream, ok := node.(vfs.Stream); ok { // clients would believe its size of 0
-		file, err = stream.AsFile(ctx)
+		node, err = stream.AsFile(ctx)
 	}
 	if err != nil {
-		return nil, "", false, err
+		return nil, err
 	}
-	attr, err := file.Attr(ctx)
+	if file, ok := node.(vfs.Versioned); ok {
+		return file, nil
+	}
+	attr, err := node.Attr(ctx)
 	if err != nil {
-		return nil, "", false, err
+		return nil, err
 	}
-	if !attr.Immutable {
-		var text bytes.Buffer
-		err := vfs.Write(ctx, &text, file)
-		attr.Size = int64(text.Len())
-		return frozen{attr, text.Bytes()}, memo.KeyOf("text", text.Bytes()).String()[:32], false, err
-	}
-	contents := realPath
-	if exporter, ok := parent.(vfs.Exporter); ok {
-		export, err := exporter.Export(ctx, name)
-		if err != nil {
-			return nil, "", false, err
-		}
-		if export != nil && export.Version != "" {
-			contents, taggable = export.Version, true
-		}
-	}
-	return file, memo.KeyOf("object", contents, attr.Identity, attr.Size).String()[:32], taggable, nil
+	var text bytes.Buffer
+	err = vfs.Write(ctx, &text, node)
+	attr.Size = int64(text.Len())
+	return frozen{attr, text.Bytes()}, err
 }
 
+// frozen is the text that a small file which follows its table, such as history.tsv, had at one moment.
 type frozen struct {
 	attr vfs.Attr
 	text []byte
@@ -48,3 +38,6 @@ type frozen struct {
 
 func (f frozen) Attr(context.Context) (vfs.Attr, error)     { return f.attr, nil }
 func (f frozen) Open(context.Context) (storage.File, error) { return storage.BytesFile(f.text), nil }
+func (f frozen) Version() vfs.Version {
+	return vfs.Version{Digest: memo.KeyOf("text", f.text).String()}
+}

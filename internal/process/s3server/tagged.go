@@ -27,7 +27,7 @@ var taggedName = regexp.MustCompile(`^([^.]+)\.v([0-9a-f]{12})(\..+)$`)
 
 // tag puts the version before the first dot of a name, so that the name keeps its ending and its place in the order.
 func (o *object) tag(name string) string {
-	o.isTagged = true
+	o.isNamed = true
 	stem, ending, _ := strings.Cut(name, ".")
 	return stem + ".v" + o.version[:tagLength] + "." + ending
 }
@@ -51,7 +51,7 @@ func (c *call) find(ctx context.Context, key string) (*object, error) {
 	for candidate := range c.listed.places(dir + plain) {
 		o, err := c.objectAt(ctx, candidate)
 		if err == nil && strings.HasPrefix(o.version, version) {
-			o.isTagged = true
+			o.isNamed = true
 			return o, nil
 		}
 		if err != nil && !isGone(err) {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/base/memo"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/vfs"
 )
@@ -62,6 +63,9 @@ type File string
 func (f File) Attr(context.Context) (vfs.Attr, error) {
 	return vfs.Attr{Size: int64(len(f)), ModTime: ModTime, Immutable: true}, nil
 }
+
+// Version implements vfs.Versioned.
+func (f File) Version() vfs.Version { return vfs.Version{Digest: memo.KeyOf("text", f).String()} }
 
 // Open implements vfs.File.
 func (f File) Open(context.Context) (storage.File, error) {

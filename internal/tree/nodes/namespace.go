@@ -24,25 +24,43 @@ func (d namespaceDir) Attr(context.Context) (vfs.Attr, error) {
 
 func (d namespaceDir) List(ctx context.Context) (vfs.Listing, error) {
 	members, err := d.Tables.Namespace(d.at).Members(ctx)
-	list := make(vfs.Entries, len(members))
-	for i, m := range members {
-		list[i] = vfs.Entry{Name: tables.Spell(m.Name), Kind: vfs.KindDir}
+	list := make(vfs.Entries, 0, len(members))
+	for _, m := range members {
+		if d.shows(d.at.Child(m.Name).Path, m.IsTable) {
+			list = append(list, vfs.Entry{Name: tables.Spell(m.Name), Kind: vfs.KindDir})
+		}
 	}
-	return list, err
+	return list, d.withhold(ctx, "list", d.at, err)
 }
 
 func (d namespaceDir) Lookup(ctx context.Context, spelled string) (vfs.Node, error) {
-	name := escape.Decode(spelled)
-	found, err := d.Tables.Namespace(d.at).Find(ctx, name)
+	member, err := d.member(ctx, escape.Decode(spelled))
 	switch {
-	case err == nil:
-		return d.dirAt(d.at.Child(name), found.IsTable), nil
 	case !errors.Is(err, fs.ErrNotExist):
-		return nil, err
+		return member, err
 	case grammar.Find(spelled, grammar.InNamespace).Name != nil:
 		return d.lakeFile(spelled), nil
 	case d.at.Path == "." && spelled == "README.txt":
 		return fixedText(report.CatalogReadme, d.opened), nil
 	}
 	return nil, grammar.NoSuchName(spelled)
+}
+
+// member does not ask the catalog for a name that could not be shown, so not even the time tells whether it exists.
+func (d namespaceDir) member(ctx context.Context, name string) (vfs.Node, error) {
+	at := d.at.Child(name)
+	mayBeTable := d.shows(at.Path, true)
+	if !mayBeTable && !d.shows(at.Path, false) {
+		return nil, fs.ErrNotExist
+	}
+	found, err := d.Tables.Namespace(d.at).Find(ctx, name)
+	switch {
+	case err == nil && d.shows(at.Path, found.IsTable):
+		return d.dirAt(at, found.IsTable), nil
+	case err == nil || errors.Is(err, fs.ErrNotExist):
+		return nil, fs.ErrNotExist
+	case mayBeTable:
+		return nil, err
+	}
+	return nil, d.withhold(ctx, "lookup", at, err)
 }

@@ -20,6 +20,14 @@ type door struct {
 	top     tables.Address
 	isTable bool
 	mount   atomic.Pointer[mount] // nil if it is not mounted
+	only    vfs.Shows             // nil if it shows every table; see restrict.go
+}
+
+// another returns a door to the same tables.
+func (d *door) another(at *mount) *door {
+	other := &door{Tree: d.Tree, top: d.top, isTable: d.isTable, only: d.only}
+	other.mount.Store(at)
+	return other
 }
 
 // A mount is where the tree's directory subtree is shown.
@@ -49,20 +57,24 @@ func (d *door) dirAt(at tables.Address, isTable bool) vfs.Dir {
 // A root is the top of a tree or of a mount: a directory that also resolves .icebergfs.
 type root struct {
 	vfs.Dir
-	door *door
+	door    *door
+	subtree string
 }
 
 // Root returns the top of the tree, which is that table or namespace.
 func (t *Tree) Root(top tables.Address, isTable bool) vfs.Root {
 	d := &door{Tree: t, top: top, isTable: isTable}
-	return &root{d.dirAt(top, isTable), d}
+	return &root{d.dirAt(top, isTable), d, "."}
 }
 
 func (r *root) Lookup(ctx context.Context, name string) (vfs.Node, error) {
-	if name == tables.StatusDir {
-		return r.door.statusDir(), nil
+	switch {
+	case name != tables.StatusDir:
+		return r.Dir.Lookup(ctx, name)
+	case r.door.isRestricted():
+		return nil, grammar.NoSuchName(name)
 	}
-	return r.Dir.Lookup(ctx, name)
+	return r.door.statusDir(), nil
 }
 
 func (r *root) Explain(ctx context.Context) (string, error) {
@@ -73,8 +85,10 @@ func (r *root) Explain(ctx context.Context) (string, error) {
 }
 
 func (r *root) Mounted(ctx context.Context, mountPoint, subtree string) (vfs.Dir, error) {
-	d := &door{Tree: r.door.Tree, top: r.door.top, isTable: r.door.isTable}
-	d.mount.Store(&mount{mountPoint, subtree})
+	return r.door.another(&mount{mountPoint, subtree}).rootAt(ctx, subtree)
+}
+
+func (d *door) rootAt(ctx context.Context, subtree string) (vfs.Root, error) {
 	node, _, err := vfs.Walk(ctx, d.dirAt(d.top, d.isTable), subtree)
 	if err != nil {
 		return nil, err
@@ -83,7 +97,7 @@ func (r *root) Mounted(ctx context.Context, mountPoint, subtree string) (vfs.Dir
 	if !ok {
 		return nil, fault.Invalid("%s is not a directory, so it cannot be mounted", subtree)
 	}
-	return &root{dir, d}, nil
+	return &root{dir, d, subtree}, nil
 }
 
 // MountedInWrapper implements vfs.Wrappable.
