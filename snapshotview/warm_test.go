@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -67,15 +68,17 @@ func (h *history) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h *history) commit(c tablegen.Commit) { h.ids = append(h.ids, must(h.table.Commit(c))) }
 
-func (h *history) appendRows() {
+func (h *history) newFile() []tablegen.File {
 	var rows []tablegen.Row
 	for range 3 {
 		h.nextID++
 		rows = append(rows, slices.Repeat(tablegen.Row{{Int: h.nextID}}, len(h.fields)))
 	}
 	h.files = append(h.files, must(h.table.WriteData(nil, slices.Values(rows))))
-	h.commit(tablegen.Commit{Add: h.files[len(h.files)-1:]})
+	return h.files[len(h.files)-1:]
 }
+
+func (h *history) appendRows() { h.commit(tablegen.Commit{Add: h.newFile()}) }
 
 // importFile adds a file with no field ids, whose meaning is the name mapping's to say.
 func (h *history) importFile() {
@@ -94,8 +97,6 @@ func (h *history) setMapping() {
 
 // change takes one random step.
 func (h *history) change() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	switch h.random.IntN(9) {
 	case 0:
 		h.appendRows()
@@ -160,22 +161,25 @@ func answer(f *FS, name string) (string, error) {
 	return strings.Join(all, "\n"), err
 }
 
+// newHistory starts with one commit, and returns the options that open its catalog.
+func newHistory(t *testing.T, seed uint64) (*history, Options) {
+	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), name: "t0", properties: tamper.Record{}, cacheDir: t.TempDir()}
+	h.fields = []schema.Field{tablegen.Column(1, "id", "long"), tablegen.Column(2, "v", "long")}
+	h.table = must(tablegen.Create(t.TempDir(), tablegen.Config{Fields: h.fields}))
+	h.setMapping()
+	h.appendRows()
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return h, Options{Refresh: time.Nanosecond, AllowPaths: []string{h.table.Dir()}, Properties: map[string]string{"type": "rest", "uri": server.URL}}
+}
+
 func TestAWarmTreeAnswersAsANewOne(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), name: "t0", properties: tamper.Record{}}
-			h.fields = []schema.Field{tablegen.Column(1, "id", "long"), tablegen.Column(2, "v", "long")}
-			h.table = must(tablegen.Create(t.TempDir(), tablegen.Config{Fields: h.fields}))
-			h.setMapping()
-			h.appendRows()
+			h, options := newHistory(t, seed)
 			h.importFile()
-			server := httptest.NewServer(h)
-			defer server.Close()
-
-			options := Options{Refresh: time.Nanosecond, AllowPaths: []string{h.table.Dir()}, Properties: map[string]string{"type": "rest", "uri": server.URL}}
 			shared := options
-			h.cacheDir = t.TempDir()
 			shared.Cache = must(cache.New(cache.Options{MaxMemory: []int64{0, 200_000}[seed%2], Dir: []string{"", h.cacheDir}[seed/2]}))
 			defer shared.Cache.Close()
 			warm := open(t, "c:db", shared)
@@ -183,15 +187,91 @@ func TestAWarmTreeAnswersAsANewOne(t *testing.T) {
 				if step == 5 && seed == 0 {
 					h.outage(warm)
 				}
-				h.change()
+				h.locked(h.change)
 				h.damageCache()
-				h.compare(warm, options, shared)
+				h.compare(warm, options, shared, h.questions())
 			}
 			if h.indexHits == 0 || h.damagedBlocks == 0 {
 				t.Errorf("the index served %d manifests, and %d of its blocks were found damaged", h.indexHits, h.damagedBlocks)
 			}
 		})
 	}
+}
+
+// rewrites are the changes after which a name or an id means something else. Each needs two commits on the current one's line.
+func (h *history) rewrites() map[string]func() {
+	last := func(n int) int64 { return h.ids[len(h.ids)-n] }
+	withV := func(name, kind string) []schema.Field {
+		h.fields = []schema.Field{h.fields[0], tablegen.Column(2, name, kind)}
+		return h.fields
+	}
+	replace := func() { h.ids = append(h.ids, must(h.table.Replace(h.newFile()...))) }
+	return map[string]func(){
+		"a snapshot's id is used again": func() { must(h.table.Redo(tablegen.Commit{Add: h.newFile()})) },
+		"and so is its parent's": func() {
+			check(h.t, errors.Join(h.table.Branch("main", last(2)), h.table.Forget(last(1))))
+			must(h.table.Redo(tablegen.Commit{Add: h.newFile()}))
+			must(h.table.Commit(tablegen.Commit{ID: last(1), Add: h.newFile()}))
+		},
+		"a schema's id is used again": func() {
+			check(h.t, h.table.RedoSchema(withV(h.fields[1].Name+"x", h.fields[1].Type.String())))
+		},
+		"PyIceberg expires the parent": func() { check(h.t, h.table.Forget(last(2))) },
+		"it is rolled back":            func() { check(h.t, h.table.Branch("main", last(2))) },
+		"it is replaced":               replace,
+		"it is replaced with another type": func() {
+			check(h.t, h.table.SetSchema(withV("v", "timestamp")))
+			replace()
+		},
+		"it is dropped, and made again with the same ids": func() {
+			check(h.t, os.RemoveAll(h.table.Dir()))
+			h.table = must(tablegen.Create(h.table.Dir(), tablegen.Config{Fields: h.fields}))
+			for _, id := range []int64{last(2), last(1)} {
+				must(h.table.Commit(tablegen.Commit{ID: id, Add: h.newFile()}))
+			}
+		},
+	}
+}
+
+func TestAWarmTreeAnswersAsANewOneWhenThePastIsRewritten(t *testing.T) {
+	for seed := range uint64(2) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			h, options := newHistory(t, seed)
+			shared := options
+			shared.Cache = must(cache.New(cache.Options{Dir: h.cacheDir}))
+			defer shared.Cache.Close()
+			warm, rewrites := open(t, "c:db", shared), h.rewrites()
+			names := slices.Sorted(maps.Keys(rewrites))
+			for _, i := range h.random.Perm(len(names)) {
+				h.locked(func() { h.appendRows(); h.appendRows() })
+				questions := h.questionsOnTheLastCommits()
+				h.compare(warm, options, shared, questions)
+				t.Log(names[i])
+				h.locked(rewrites[names[i]])
+				_, _ = warm.Stat(h.name + "/current") // the one ESTALE of a table that was made again
+				h.compare(warm, options, shared, questions)
+			}
+		})
+	}
+}
+
+func (h *history) locked(change func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change()
+}
+
+func (h *history) questionsOnTheLastCommits() []string {
+	parent, last := h.ids[len(h.ids)-2], h.ids[len(h.ids)-1]
+	paths := []string{"history.tsv", "retained/where.id.gt.2/hits.tsv", "retained/select.id/export.csv", "current/csv", "current/schema.sql", "current/log.tsv"}
+	for _, view := range []string{"current", fmt.Sprint("snapshots/", last), "appended/latest", "appended/..current", "diff/latest/removed"} {
+		paths = append(paths, view, view+"/rows.csv", view+"/where.id.gt.2/count.txt", view+"/files.txt")
+	}
+	for _, changes := range []string{"latest", fmt.Sprint(parent, "..", last), "..current/by-commit"} {
+		paths = append(paths, "changes/"+changes+"/export.csv", "changes/"+changes+"/summary.txt")
+	}
+	return paths
 }
 
 // outage has the tree look at the table while the catalog is down.
@@ -232,10 +312,9 @@ func (h *history) damageCache() {
 	}
 }
 
-func (h *history) compare(warm testFS, alone, shared Options) {
+func (h *history) compare(warm testFS, alone, shared Options, questions []string) {
 	fresh, neighbour := must(Open(h.t.Context(), "c:db", alone)), must(Open(h.t.Context(), "c:db", shared))
 	defer fresh.Close()
-	questions := h.questions()
 	for _, question := range questions[:len(questions)/2] {
 		_, _ = answer(neighbour, h.name+"/"+question) // fills the cache, and goes
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,6 +21,10 @@ import (
 var (
 	remoteSource = regexp.MustCompile(`^[\w.+-]*:(//|[^/]*$)`)
 	plainWord    = regexp.MustCompile(`^[\w./:=,@+-]+$`)
+
+	// sqlName matches a table as Spark and Trino name it, with or without quotes around the parts.
+	sqlName    = regexp.MustCompile("^[`\"]?[\\pL_][\\pL\\d_-]*[`\"]?(\\.[`\"]?[\\pL\\d_-]+[`\"]?)+$")
+	fileEnding = regexp.MustCompile(`\.(json|gz|parquet|avro|orc|csv|db|ya?ml)$`)
 
 	// cutPredicate matches a path whose filter ends in a column, where an operator should follow.
 	cutPredicate = regexp.MustCompile(`(^|/)where=([^/]*[ (])?[\w.()]+$`)
@@ -81,7 +86,20 @@ func sourceHint(command *cobra.Command, args []string) string {
 	if len(args) == 2 && looksLikeSource(args[1]) && !looksLikeSource(args[0]) {
 		return "The source comes first: " + commandLine(command.Name(), args[1], args[0])
 	}
-	return joinedPathHint(command, args)
+	return cmp.Or(joinedPathHint(command, args), sqlNameHint(args[0]))
+}
+
+// sqlNameHint is for prod.shop.orders, which was taken for a path that does not exist.
+func sqlNameHint(source string) string {
+	if !sqlName.MatchString(source) || fileEnding.MatchString(source) || exists(source) {
+		return ""
+	}
+	name := strings.NewReplacer("`", "", `"`, "").Replace(source)
+	hint := "A colon follows a catalog's name, as in " + strings.Replace(name, ".", ":", 1)
+	if strings.Count(name, ".") == 1 {
+		hint += ", or :" + name + " for the default catalog"
+	}
+	return hint
 }
 
 // joinedPathHint is for a path written as part of the source, as it would be on a mount.

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -130,7 +131,7 @@ func (f *mountFlags) serve(ctx context.Context, source, dir string) error {
 	}
 	t, err := f.Tree.open(ctx, source, snapshotview.Options{Confined: f.AllowOther, Refresh: f.Refresh, Logger: log.Logger})
 	if err != nil {
-		return withHint(err, subtreeHint("mount", source, dir))
+		return withHint(err, cmp.Or(subtreeHint("mount", source, dir), sqlNameHint(source)))
 	}
 	daemon.SpareThreads()
 	server, err := f.attach(ctx, t, source, dir, log.Logger)

@@ -119,6 +119,25 @@ func TestBoundsOfAReplacedTypeAreNotBelieved(t *testing.T) {
 	}
 }
 
+func TestADateThatBecameATimestampStillPrunes(t *testing.T) {
+	const day = schema.MicrosPerDay
+	for transform, prunes := range map[string]bool{"day": true, "bucket[64]": false} {
+		spec := []tablegen.PartitionField{{SourceID: 1, Name: "part", Transform: transform}}
+		written := must(tablegen.Create(t.TempDir(), tablegen.Config{Version: 3, Fields: []schema.Field{tablegen.Column(1, "at", "date")}, Spec: spec}))
+		near, far := writeIDs(written, 100), writeIDs(written, 200)
+		must(written.Append(near, far))
+		check(t, written.SetSchema([]schema.Field{tablegen.Column(1, "at", "timestamp")}))
+		check(t, written.SetSpec(spec...))
+		later := writeIDs(written, 300*day)
+		must(written.Append(later))
+		want := []tablegen.File{near, far, later}
+		if prunes {
+			want = want[:1]
+		}
+		expectFiles(t, transform, must(planCurrent(t, open(newEnv(t), written), "at = 1970-04-11T00:00:00")), want...)
+	}
+}
+
 func TestPuffinFilesListedAsDataHoldNoRows(t *testing.T) {
 	written := must(tablegen.Create(t.TempDir(), tablegen.Config{Fields: idOnly}))
 	data := writeIDs(written, 1, 2, 3)

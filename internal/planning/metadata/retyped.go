@@ -3,6 +3,7 @@ package metadata
 import (
 	"slices"
 
+	"icebergfs/internal/planning/partition"
 	"icebergfs/internal/schema"
 )
 
@@ -124,6 +125,22 @@ func (t *Table) IsRetyped(s *Snapshot, id int32, typ *schema.Type) bool {
 	}
 	return slices.ContainsFunc(schemas, func(schemaID int) bool {
 		written, hasField := r.families[id][schemaID]
-		return hasField && written != familyOf(typ)
+		return hasField && written != familyOf(typ) && !t.isPromotedDate(id, written, typ)
 	})
+}
+
+// isPromotedDate is for version 3's date that became a timestamp. Its bounds are told apart by their
+// length, and its year, month or day is the same. Any other partition of it is not.
+func (t *Table) isPromotedDate(id int32, written family, typ *schema.Type) bool {
+	if written.kind != schema.Date || !typ.Kind.IsTimestamp() || typ.Kind.HasZone() {
+		return false
+	}
+	for _, spec := range t.Specs {
+		for _, f := range spec.Fields {
+			if f.SourceID == id && f.Transform.Kind != partition.Period && f.Transform.Kind != partition.Void {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -24,13 +24,18 @@ type stray struct {
 	content string // of its line
 }
 
+// dataPathProperties send a table's data files to another place. Writers before Iceberg 0.13 knew only the last two.
+var dataPathProperties = []string{"write.data.path", "write.object-storage.path", "write.folder-storage.path"}
+
 // findStrays also returns a line for each place where there may be more.
 func findStrays(t *funnel.Table, survey *stored.Survey) (strays []stray, gaps []hit) {
 	if survey.ListingError != nil {
 		gaps = append(gaps, notSearched(survey.Location, fmt.Errorf("it could not be listed for unreferenced files: %w", survey.ListingError)))
 	}
-	if elsewhere := t.Properties["write.data.path"]; elsewhere != "" && !liesIn(t.Locate(elsewhere+"/"), survey.Location) {
-		gaps = append(gaps, notSearched(elsewhere, errors.New("write.data.path lies outside the table's location, and was not listed for unreferenced files")))
+	for _, property := range dataPathProperties {
+		if elsewhere := t.Properties[property]; elsewhere != "" && !liesIn(t.Locate(elsewhere+"/"), survey.Location) {
+			gaps = append(gaps, notSearched(elsewhere, fmt.Errorf("%s lies outside the table's location, and was not listed for unreferenced files", property)))
+		}
 	}
 	for _, file := range survey.Unreferenced {
 		strays = append(strays, stray{file, "unreferenced"})

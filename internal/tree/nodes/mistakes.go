@@ -6,8 +6,6 @@ import (
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/planning/funnel"
-	"icebergfs/internal/tree/grammar"
-	"icebergfs/internal/vfs"
 )
 
 // This file is for mistakes that give no error of their own.
@@ -20,24 +18,22 @@ func (v view) tellDoubts() {
 	for _, doubt := range v.query.Doubts {
 		table := v.selection.Table.Path
 		if told, _ := v.door.doubts.ContainsOrAdd(memo.KeyOf("doubt", table, doubt), struct{}{}); !told {
-			v.door.failures.add("note " + v.path() + ": " + doubt)
+			v.door.failures.add("note", v.path(), doubt)
 			v.door.Env.Logger.Warn(doubt)
 		}
 	}
 }
 
-// withDoubts makes a file that ends with the doubts over its view's filters.
-func withDoubts(write viewWriter) viewNode {
-	return func(ctx context.Context, v view, m grammar.Match) (vfs.Node, error) {
-		return v.generate(ctx, memo.KeyOf(m.Word, v.query, v.query.Doubts), func(ctx context.Context, w io.Writer, v view, state *funnel.Table) error {
-			err := write(ctx, w, v, state)
-			for _, doubt := range v.query.Doubts {
-				if err == nil {
-					_, err = io.WriteString(w, "\n"+doubt+"\n")
-				}
+// withDoubts ends a report with the doubts over its view's filters. The report's name must tell spellings apart, which a query does not.
+func withDoubts(write viewWriter) viewWriter {
+	return func(ctx context.Context, w io.Writer, v view, state *funnel.Table) error {
+		err := write(ctx, w, v, state)
+		for _, doubt := range v.query.Doubts {
+			if err == nil {
+				_, err = io.WriteString(w, "\n"+doubt+"\n")
 			}
-			return err
-		})
+		}
+		return err
 	}
 }
 

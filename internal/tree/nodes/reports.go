@@ -25,9 +25,7 @@ var reportNodes = map[string]viewNode{
 	"plan.json":      planReport(report.PlanJSON),
 	"partitions.tsv": planReport(report.Partitions),
 	"manifests.tsv":  planReport(report.Manifests),
-	"plan.txt": orDelegated(withDoubts(withPlan(func(ctx context.Context, w io.Writer, _ view, plan *funnel.Plan) error {
-		return report.PlanText(ctx, w, plan, nil)
-	})), writeDelegatedPlan),
+	"plan.txt":       orDelegated(planText, withDoubts(writeDelegatedPlan)),
 	"uris.txt": planReport(func(ctx context.Context, w io.Writer, plan *funnel.Plan) error {
 		return report.Lines(ctx, w, plan, func(f funnel.File) string { return plan.Table.Locate(f.Path()) })
 	}),
@@ -70,6 +68,13 @@ func withPlan(write func(context.Context, io.Writer, view, *funnel.Plan) error) 
 
 func planReport(write func(context.Context, io.Writer, *funnel.Plan) error) viewNode {
 	return generated(withPlan(func(ctx context.Context, w io.Writer, _ view, plan *funnel.Plan) error { return write(ctx, w, plan) }))
+}
+
+func planText(ctx context.Context, v view, m grammar.Match) (vfs.Node, error) {
+	write := withPlan(func(ctx context.Context, w io.Writer, _ view, plan *funnel.Plan) error {
+		return report.PlanText(ctx, w, plan, nil)
+	})
+	return v.generate(ctx, memo.KeyOf(m.Word, v.query, v.query.Doubts), withDoubts(write))
 }
 
 // hits follows the listing of the table's location, which changes without a commit.

@@ -36,15 +36,16 @@ type failureLog struct {
 }
 
 func (t *Tree) failed(operation, path string, err error) {
-	text := escape.Line(fmt.Sprintf("%s %s: %v", operation, path, err))
-	if t.failures.add(strings.ToValidUTF8(text[:min(len(text), maxFailureLength)], "")) {
+	if t.failures.add(operation, path, err.Error()) {
 		t.Env.Metrics.Counter(metrics.Errors).Add(1)
 		t.Env.Logger.Warn("failed", "operation", operation, "path", path, "error", err)
 	}
 }
 
 // add reports whether the failure is news: one command often repeats a call.
-func (l *failureLog) add(text string) bool {
+func (l *failureLog) add(operation, path, cause string) bool {
+	text := escape.Line(fmt.Sprintf("%s %s: %s", operation, path, cause))
+	text = strings.ToValidUTF8(text[:min(len(text), maxFailureLength)], "")
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if text == l.latest && time.Since(l.at) < time.Second {
