@@ -163,11 +163,8 @@ func (p *textPacker) add(b block) error {
 		p.hasRows = true
 		return p.write(b)
 	}
-	cut := p.rowEnd(b.text, len(b.text)/2)
-	if cut == len(b.text) {
-		cut = p.rowEnd(b.text, 0)
-	}
-	switch isOneRow := cut == len(b.text); {
+	cut := p.middle(b.text)
+	switch isOneRow := cut == 0; {
 	case p.hasRows && (isOneRow || room < p.options.Split/16):
 		if err := p.end(); err != nil {
 			return err
@@ -180,6 +177,20 @@ func (p *textPacker) add(b block) error {
 		return err
 	}
 	return p.add(p.encode(b.text[cut:]))
+}
+
+// middle returns the start of a row near the middle of a block, or 0 if it has only one.
+func (p *textPacker) middle(text []byte) (start int) {
+	if end := p.rowEnd(text, len(text)/2); end < len(text) {
+		return end
+	}
+	for { // the last row is over half of it
+		next := start + p.rowEnd(text[start:], 0)
+		if next == start || next == len(text) {
+			return start
+		}
+		start = next
+	}
 }
 
 func (p *textPacker) begin() (err error) {

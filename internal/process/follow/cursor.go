@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -24,32 +25,46 @@ const cursorFormat = 1
 
 // A cursor is how far a consumer has come.
 type cursor struct {
-	Format   int      `json:"format"`
-	Source   string   `json:"source"`
-	UUID     string   `json:"table_uuid"`
-	Location string   `json:"location"`
-	At       *mark    `json:"at"`
-	Pending  *mark    `json:"pending"` // the end of a batch that may have been given, and is not known to have been taken
-	Columns  []column `json:"columns"`
+	Format   int    `json:"format"`
+	Source   string `json:"source"`
+	UUID     string `json:"table_uuid"`
+	Location string `json:"location"`
+	At       *mark  `json:"at"`
+	Pending  *mark  `json:"pending"` // the end of a batch that may have been given, and is not known to have been taken
+	shape
 }
 
 // A mark is a place in a table's history. The zero mark is the start.
 type mark struct {
 	Name     string `json:"name"`     // under snapshots/, which also fixes the schema
 	Snapshot string `json:"snapshot"` // empty for the empty table
-	Millis   int64  `json:"time_ms"`  // tells two snapshots apart, where a writer uses an id again
+
+	// These tell two snapshots apart, where a writer uses an id again.
+	Millis int64  `json:"time_ms"`
+	List   string `json:"manifest_list"` // with no folder, since a table may move
 }
 
 func markOf(r metadata.Revision) *mark {
 	m := &mark{Name: grammar.Pinned(r), Snapshot: report.SnapshotID(r.Snapshot)}
-	if r.Snapshot != nil {
-		m.Millis = r.Snapshot.Millis
+	if s := r.Snapshot; s != nil {
+		m.Millis, m.List = s.Millis, path.Base(s.ManifestList)
 	}
 	return m
 }
 
 func (m *mark) is(s *metadata.Snapshot) bool {
-	return m.Snapshot == report.SnapshotID(s) && (s == nil || s.Millis == m.Millis)
+	return m.Snapshot == report.SnapshotID(s) && (s == nil || s.Millis == m.Millis && path.Base(s.ManifestList) == m.List)
+}
+
+// fate says why a state does not have the mark's revision.
+func (m *mark) fate(state *funnel.Table) string {
+	switch r, exists := m.in(state); {
+	case exists:
+		return "has lost its schema"
+	case r.Snapshot != nil:
+		return "has expired, and its id now names another"
+	}
+	return "has expired"
 }
 
 // in returns the mark's revision. If only its schema has gone, that is nil.
@@ -68,7 +83,10 @@ func (m *mark) in(state *funnel.Table) (_ metadata.Revision, exists bool) {
 
 func (m *mark) isValid() bool {
 	id, _, _ := strings.Cut(m.Name, "@")
-	return *m == mark{} || grammar.IsPinned(m.Name) && (id == m.Snapshot || m.Snapshot == "" && m.Millis == 0)
+	if _, isID := grammar.Integer(id); isID {
+		return id == m.Snapshot && m.List != ""
+	}
+	return *m == mark{Name: m.Name} && (m.Name == "" || grammar.IsPinned(m.Name))
 }
 
 // A cursorFile is replaced at each save, so its lock is on a file beside it.
@@ -78,15 +96,18 @@ type cursorFile struct {
 }
 
 // openCursor returns a nil cursor if there is none yet.
-func openCursor(path string) (*cursorFile, *cursor, error) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
+func openCursor(name string) (*cursorFile, *cursor, error) {
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		name = resolved
 	}
-	lock, err := os.OpenFile(path+".lock", os.O_WRONLY|os.O_CREATE, 0o666)
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return nil, nil, fault.Invalid("--cursor needs a plain file, and %s is not one", name)
+	}
+	lock, err := os.OpenFile(name+".lock", os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, nil, fmt.Errorf("the cursor cannot be locked: %w", err)
 	}
-	f := &cursorFile{path, lock}
+	f := &cursorFile{name, lock}
 	c, err := f.lockAndRead()
 	if err != nil {
 		f.close()
@@ -109,16 +130,23 @@ func (f *cursorFile) lockAndRead() (*cursor, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	c, err := parseCursor(text)
+	if err != nil {
+		return nil, fmt.Errorf("the cursor %s %w", f.path, err)
+	}
+	return c, nil
+}
+
+func parseCursor(text []byte) (*cursor, error) {
 	c := new(cursor)
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	err = decoder.Decode(c)
-	switch {
+	switch err := decoder.Decode(c); {
 	case c.Format > cursorFormat:
-		return nil, fmt.Errorf("the cursor %s has format %d, so a later icebergfs wrote it; use that one", f.path, c.Format)
+		return nil, fmt.Errorf("has format %d, so a later icebergfs wrote it; use that one", c.Format)
 	case err != nil, !json.Valid(text), c.Format < 1, len(c.Columns) == 0, c.At == nil || !c.At.isValid(), c.Pending != nil && !c.Pending.isValid():
-		return nil, fmt.Errorf("the cursor %s is damaged, or is some other file. Remove it, and give --from with the last ICEBERGFS_TO "+
-			"that the consumer took; with no --from, all rows come again", f.path)
+		return nil, errors.New("is damaged, or is some other file. Remove it, and give --from with the last ICEBERGFS_TO " +
+			"that the consumer took; with no --from, all rows come again")
 	}
 	return c, nil
 }
@@ -141,8 +169,8 @@ func (f *cursorFile) save(c *cursor) error {
 	return nil
 }
 
-func writeDurably(path string, text []byte) error {
-	file, err := os.Create(path)
+func writeDurably(name string, text []byte) error {
+	file, err := os.Create(name)
 	if err != nil {
 		return err
 	}
@@ -150,11 +178,11 @@ func writeDurably(path string, text []byte) error {
 	return cmp.Or(err, file.Sync(), file.Close())
 }
 
-func syncDirectory(path string) error {
+func syncDirectory(name string) error {
 	if runtime.GOOS == "windows" { // which has no way to
 		return nil
 	}
-	dir, err := os.Open(path)
+	dir, err := os.Open(name)
 	if err != nil {
 		return err
 	}

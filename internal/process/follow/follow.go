@@ -2,24 +2,22 @@
 //
 // A batch goes through three steps: its range is saved in the cursor, it is given, and the cursor moves
 // to its end. Wherever a follower is killed, the next one finds either the same range still to give, or that it is done.
+// The range is saved only when there is something to give, so one that cannot be read does not outlast the table's repair.
 package follow
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"log/slog"
 	"os/exec"
-	"path"
 	"syscall"
 	"time"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/planning/funnel"
-	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/tree/grammar"
 	"icebergfs/internal/tree/tables"
 	"icebergfs/internal/vfs"
@@ -46,29 +44,36 @@ type Options struct {
 type Tree interface {
 	// Table is nil unless the source is one table.
 	Table() *tables.Table
+
+	// Changes returns the directory of a range. It takes no ids, which a writer may have used again since they were checked.
+	Changes(*funnel.Table, grammar.Range) vfs.Dir
 }
-
-// A MustActError says that what the consumer has can no longer be brought up to date by changes alone, and how to go on.
-type MustActError struct{ cause, remedy string }
-
-func (e *MustActError) Error() string { return e.cause + "\n" + e.remedy }
 
 // An unavailable is a failure to learn the table's state.
 type unavailable struct{ error }
 
 func (u unavailable) Unwrap() error { return u.error }
 
+// batchesPerSession keeps memory level. What is cached for one batch is seldom of use to the next, and goes when the source is closed.
+const batchesPerSession = 50
+
+var errSessionOver = errors.New("the source is to be opened afresh")
+
 type follower struct {
 	Options
 	cursor *cursor
 	file   *cursorFile // nil without a cursor
 
-	// Of the pending batch.
-	realPath string // with no link in it
+	attempt      attempt
+	hasSeenTable bool
+	warning      string // the last one, while its cause lasts
+}
+
+// An attempt is what outlasts a failure to give a batch.
+type attempt struct {
+	realPath string // Path, with any relative date written out
 	printed  int64
 	wasStale bool
-
-	hasSeenTable bool
 }
 
 // Run follows the table until it has caught up, if Once is set, and else until it fails.
@@ -86,35 +91,39 @@ func Run(ctx context.Context, options Options) (err error) {
 		}
 		defer f.file.close()
 	}
-	var logged string
 	for {
-		err := f.session(ctx)
-		if ctx.Err() != nil || !f.mayPass(err) {
-			return cmp.Or(ctx.Err(), err)
-		}
-		if err.Error() != logged {
-			logged = err.Error()
-			f.Logger.Warn("trying again", "error", err)
-		}
-		if !f.Once {
+		switch err := f.session(ctx); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, errSessionOver), f.isNewlyStale(err):
+		case !f.Once && f.isOutage(err):
+			f.warn(err)
 			pause(ctx, f.Refresh)
+		default:
+			return err
 		}
 	}
 }
 
-// mayPass reports whether a failure is worth another look at the table.
-func (f *follower) mayPass(err error) bool {
+// isNewlyStale allows one more look after something has gone, since the next state may show an expiry or another table.
+func (f *follower) isNewlyStale(err error) bool {
+	isNew := errors.Is(err, syscall.ESTALE) && !f.attempt.wasStale
+	f.attempt.wasStale = f.attempt.wasStale || isNew
+	return isNew
+}
+
+// isOutage includes a table that is gone or half written. If it comes back as another, the cursor tells.
+func (f *follower) isOutage(err error) bool {
 	_, isOfState := errors.AsType[unavailable](err)
-	switch {
-	case errors.Is(err, fault.ErrTransient):
-		return !f.Once
-	case isOfState: // a table may be gone or half written for a while. If it comes back as another, the cursor tells
-		return f.hasSeenTable && !f.Once && (errors.Is(err, syscall.ESTALE) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrCorrupt))
-	case errors.Is(err, syscall.ESTALE) && !f.wasStale: // a file has gone, and the next state may show that its snapshot expired
-		f.wasStale = true
-		return true
+	return errors.Is(err, fault.ErrTransient) ||
+		isOfState && f.hasSeenTable && (errors.Is(err, syscall.ESTALE) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fault.ErrCorrupt))
+}
+
+func (f *follower) warn(err error) {
+	if err.Error() != f.warning {
+		f.warning = err.Error()
+		f.Logger.Warn("trying again", "error", err)
 	}
-	return false
 }
 
 func pause(ctx context.Context, length time.Duration) {
@@ -124,97 +133,40 @@ func pause(ctx context.Context, length time.Duration) {
 	}
 }
 
-// session opens the source, and follows it until something fails.
+// session opens the source, and follows it for a while.
 func (f *follower) session(ctx context.Context) error {
 	root, closer, err := f.Open(ctx)
 	if err != nil {
 		return unavailable{err}
 	}
 	defer closer.Close()
-	table := root.(Tree).Table()
-	if table == nil {
+	tree := root.(Tree)
+	if tree.Table() == nil {
 		return fault.Invalid("follow takes one table, and %s holds many; name one, as in prod:shop.orders", f.Source)
 	}
-	for ctx.Err() == nil {
-		state, err := table.FreshOrFail(ctx)
+	for batches := 0; batches < batchesPerSession && ctx.Err() == nil; {
+		state, err := tree.Table().FreshOrFail(ctx)
 		if err != nil {
 			return unavailable{err}
 		}
 		f.hasSeenTable = true
-		isResumed := f.cursor != nil && f.cursor.Pending != nil
-		if err := f.plan(state); err != nil {
+		next, err := f.nextRange(state)
+		if err != nil || next == nil && f.Once {
 			return err
 		}
-		if f.cursor.Pending == nil {
-			if f.Once {
-				return nil
-			}
+		isResumed := f.cursor.Pending != nil
+		if next == nil {
 			pause(ctx, f.Refresh)
-			continue
+		} else {
+			err := f.give(ctx, tree.Changes(state, *next), cmp.Or(f.cursor.Pending, markOf(next.To)))
+			if err != nil || f.Once && !isResumed { // a busy table would never let it catch up further
+				return err
+			}
+			batches++
 		}
-		if err := f.give(ctx, root); err != nil {
-			return err
-		}
-		f.cursor.At, f.cursor.Pending, f.realPath, f.printed, f.wasStale = f.cursor.Pending, nil, "", 0, false
-		if err := f.save(); err != nil || f.Once && !isResumed { // a busy table would never let it catch up further
-			return err
-		}
+		f.attempt, f.warning = attempt{}, ""
 	}
-	return ctx.Err()
-}
-
-// plan leaves in the cursor, saved, the range that is to be given next, if there is one.
-func (f *follower) plan(state *funnel.Table) error {
-	if f.cursor == nil {
-		if err := f.start(state); err != nil {
-			return err
-		}
-	}
-	c := f.cursor
-	if err := f.checkTable(state); err != nil {
-		return err
-	}
-	if _, exists := c.At.in(state); !exists {
-		return f.mustAct(fmt.Sprintf("snapshot %s, where the follower had got to, has expired, so the changes since are not known", c.At.Name), "")
-	}
-	end := metadata.Revision{Snapshot: state.Current, Schema: state.Schema}
-	if c.Pending != nil {
-		var exists bool
-		end, exists = c.Pending.in(state)
-		if !exists || end.Schema == nil {
-			return f.mustAct(fmt.Sprintf("snapshot %s, the end of a batch that may not have been taken, has expired", c.Pending.Name),
-				"If the consumer did not take that batch")
-		}
-	}
-	if err := f.checkColumns(state, end); err != nil || c.Pending != nil || c.At.is(end.Snapshot) {
-		return err
-	}
-	c.Pending = markOf(end)
-	return f.save()
-}
-
-func (f *follower) start(state *funnel.Table) (err error) {
-	current := metadata.Revision{Snapshot: state.Current, Schema: state.Schema}
-	var from metadata.Revision
-	switch {
-	case f.From != nil && *f.From != "":
-		from, err = grammar.History{Table: state.Table, HasExpired: func(int64) bool { return false }}.ParseEnd(*f.From)
-		if err != nil {
-			return fault.Invalid("--from: %v", err)
-		}
-	case f.From == nil && f.file == nil:
-		from = current
-	}
-	c := &cursor{Format: cursorFormat, Source: f.Source, UUID: state.UUID, Location: state.Location, At: new(mark)}
-	if from.Snapshot != nil {
-		c.At = markOf(from)
-	}
-	c.Columns, err = followedColumns(state, current, f.Path)
-	if err != nil {
-		return err
-	}
-	f.cursor = c
-	return f.save()
+	return errSessionOver
 }
 
 func (f *follower) save() error {
@@ -222,43 +174,4 @@ func (f *follower) save() error {
 		return nil
 	}
 	return f.file.save(f.cursor)
-}
-
-func (f *follower) checkTable(state *funnel.Table) error {
-	c := f.cursor
-	isSamePlace := c.Source == f.Source || c.Location == state.Location
-	switch {
-	case c.UUID != "" && c.UUID == state.UUID, isSamePlace && (c.UUID == "" || state.UUID == ""): // version 1 may have no uuid
-		return nil
-	case isSamePlace:
-		return f.mustAct(fmt.Sprintf("the table was replaced by another: its table-uuid changed from %s to %s", c.UUID, state.UUID), "")
-	}
-	return fault.Invalid("the cursor %s is of another table, %s; give each table a cursor of its own", f.Cursor, c.Source)
-}
-
-// mustAct offers to go on from the same snapshot, under that condition, unless it is empty.
-func (f *follower) mustAct(cause, condition string) error {
-	again, from := "run this again with", "--from ''"
-	remedy := "To start afresh, empty the consumer's copy, and " + again + " " + from + "."
-	if f.file != nil {
-		again = "remove " + f.Cursor + " and run this again with"
-		remedy = "To start afresh, empty the consumer's copy, remove " + f.Cursor + " and run this again with no --from."
-	}
-	if id := f.cursor.At.Snapshot; condition != "" && id != "" {
-		remedy += fmt.Sprintf("\n%s, you can instead %s --from %s.", condition, again, id)
-	}
-	return &MustActError{cause, remedy}
-}
-
-func (f *follower) give(ctx context.Context, root vfs.Root) error {
-	at, pending := f.cursor.At, f.cursor.Pending
-	node, realPath, err := vfs.Walk(ctx, root, cmp.Or(f.realPath, path.Join("changes", at.Snapshot+".."+pending.Name, f.Path)))
-	if err != nil {
-		return err
-	}
-	f.realPath = realPath
-	if len(f.Command) == 0 {
-		return f.print(ctx, node)
-	}
-	return f.hand(ctx, node, "ICEBERGFS_FROM="+at.Name, "ICEBERGFS_TO="+pending.Name)
 }

@@ -76,7 +76,7 @@ func (r *findings) examine(ctx context.Context, table *funnel.Table, options Opt
 		return err
 	}
 	r.notes = e.stock.notes()
-	return cmp.Or(buffered.Flush(), r.log.Finish())
+	return cmp.Or(e.stock.doubt(ctx), buffered.Flush(), r.log.Finish())
 }
 
 // choose marks the snapshots to check.
@@ -124,6 +124,27 @@ func (e *examiner) runQueue(ctx context.Context, atOnce int) error {
 
 var errMissing = fault.NotFound("missing")
 
+type wrongSize struct{ stored, recorded int64 }
+
+func (wrongSize) Unwrap() error { return fault.ErrCorrupt }
+
+func (w wrongSize) Error() string {
+	cause := "replaced"
+	if w.stored < w.recorded {
+		cause = "cut short or replaced"
+	}
+	return fmt.Sprintf("%s: it has %s bytes, and should have %s", cause, report.Count(w.stored), report.Count(w.recorded))
+}
+
+func harmOf(problem error) harm {
+	if _, isOfSize := errors.AsType[wrongSize](problem); isOfSize {
+		return resized
+	} else if errors.Is(problem, fs.ErrNotExist) {
+		return missing
+	}
+	return altered
+}
+
 func (e *examiner) run(ctx context.Context, c check) error {
 	stored, err := e.stock.sizeOf(ctx, c.uri)
 	switch {
@@ -131,10 +152,8 @@ func (e *examiner) run(ctx context.Context, c check) error {
 		return errMissing
 	case err != nil:
 		return err
-	case stored < c.size:
-		return fault.Corrupt("cut short or replaced: it has %s bytes, and should have %s", report.Count(stored), report.Count(c.size))
-	case stored > c.size && c.size > 0:
-		return fault.Corrupt("replaced: it has %s bytes, and should have %s", report.Count(stored), report.Count(c.size))
+	case stored != c.size && c.size > 0:
+		return wrongSize{stored, c.size}
 	case c.read == nil:
 		return nil
 	}
@@ -151,6 +170,7 @@ func (e *examiner) record(c check, problem error) error {
 		e.addReason(problem)
 		return nil
 	}
+	f.harm = harmOf(problem)
 	e.options.Progress.Faults.Add(1)
 	return e.log.Encode(logged{c.number, c.uri, problem.Error()})
 }

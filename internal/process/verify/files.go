@@ -26,6 +26,17 @@ func (r role) String() string {
 	return [...]string{"data file", "delete file", "manifest", "manifest list", "statistics file"}[r]
 }
 
+// A harm is a kind of damage.
+type harm uint8
+
+const (
+	missing harm = iota
+	resized
+	altered
+)
+
+func (h harm) String() string { return [...]string{"missing", "of the wrong size", "altered"}[h] }
+
 // A fileSet is every file that has been met, and the snapshots that need each. It holds no
 // URIs: those of the damaged files go to a log, which spills to disk, so that a million fit.
 type fileSet struct {
@@ -42,6 +53,7 @@ type file struct {
 	neededBy uint32 // an index in sets
 	role     role
 	outcome  Outcome
+	harm     harm // if it is damaged
 }
 
 // newSet returns the index of a set of snapshots, for add.

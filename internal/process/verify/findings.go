@@ -32,10 +32,11 @@ type findings struct {
 	files   fileSet
 	log     memo.Scratch
 
-	unchecked         int64   // files
-	hidesFiles        bool    // a manifest or a list is not whole
-	damaged, doubtful big.Int // the snapshots that need a damaged file, and an unchecked one
-	unreadable        big.Int // those that need a damaged file other than of statistics
+	tally             [statisticsFile + 1][altered + 1]int64 // the faults
+	unchecked         int64                                  // files
+	hidesFiles        bool                                   // a manifest or a list is not whole
+	damaged, doubtful big.Int                                // the snapshots that need a damaged file, and an unchecked one
+	unreadable        big.Int                                // those that need a damaged file other than of statistics
 }
 
 // A badFile is a damaged file.
@@ -82,10 +83,14 @@ func (r *findings) addReason(reason error) {
 
 // settle adds up the outcomes of the files that a snapshot of the latest state needs.
 func (r *findings) settle(latest *funnel.Table) {
+	hadAny := r.checked.Sign() != 0
 	for i, s := range r.table.Snapshots {
-		if latest.Snapshot(s.ID) == nil {
+		if !latest.Holds(s) {
 			r.checked.SetBit(r.checked, i, 0)
 		}
+	}
+	if hadAny && r.checked.Sign() == 0 {
+		r.hasGap, r.reasons = true, []string{"any snapshot, since all that were chosen expired meanwhile; run this again"}
 	}
 	for _, set := range r.files.sets {
 		set.And(set, r.checked)
@@ -102,6 +107,7 @@ func (r *findings) settle(latest *funnel.Table) {
 			continue
 		}
 		r.faults++
+		r.tally[f.role][f.harm]++
 		r.damaged.Or(&r.damaged, needers)
 		if f.role != statisticsFile {
 			r.unreadable.Or(&r.unreadable, needers)
@@ -117,12 +123,17 @@ func (r *findings) has(set *big.Int, s *metadata.Snapshot) bool {
 	return i >= 0 && set.Bit(i) == 1
 }
 
+// whole returns the snapshots that are known to be whole.
+func (r *findings) whole() *big.Int {
+	return new(big.Int).AndNot(r.checked, new(big.Int).Or(&r.damaged, &r.doubtful))
+}
+
 // lastGood returns the newest snapshot, of the current one and its ancestors, that is known to be whole.
 func (r *findings) lastGood() (_ *metadata.Snapshot, commitsBack int) {
 	if r.table == nil {
 		return nil, 0
 	}
-	good := new(big.Int).AndNot(r.checked, new(big.Int).Or(&r.damaged, &r.doubtful))
+	good := r.whole()
 	for s := r.table.Current; s != nil && commitsBack < len(r.table.Snapshots); s = r.table.Parent(s) {
 		if r.has(good, s) {
 			return s, commitsBack
@@ -161,16 +172,22 @@ func (r *findings) eachFault() iter.Seq2[badFile, error] {
 }
 
 func (r *findings) describe(needers *big.Int) badFile {
-	f := badFile{Refs: []string{}, hitsCurrent: r.has(needers, r.table.Current)}
+	f := badFile{Refs: r.refsAt(needers), hitsCurrent: r.has(needers, r.table.Current)}
 	for i, s := range r.table.Snapshots {
 		if needers.Bit(i) == 1 {
 			f.Snapshots = append(f.Snapshots, report.SnapshotID(s))
 		}
 	}
+	return f
+}
+
+// refsAt returns the branches and tags that point at any of a set of snapshots.
+func (r *findings) refsAt(set *big.Int) []string {
+	names := []string{}
 	for _, name := range slices.Sorted(maps.Keys(r.table.Refs)) {
-		if r.has(needers, r.table.Snapshot(r.table.Refs[name].SnapshotID)) {
-			f.Refs = append(f.Refs, name)
+		if r.has(set, r.table.Snapshot(r.table.Refs[name].SnapshotID)) {
+			names = append(names, name)
 		}
 	}
-	return f
+	return names
 }

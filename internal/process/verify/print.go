@@ -2,7 +2,6 @@ package verify
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math/big"
@@ -20,7 +19,7 @@ import (
 // A report names every fault if there are few, and else so many that it fits a screen.
 const (
 	fewFaults   = 20
-	shownOfMany = 6
+	shownOfMany = 3
 )
 
 func plural[N int | int64](n N, noun string) string {
@@ -47,12 +46,20 @@ func (r *findings) writeText(w io.Writer) error {
 		line("")
 		for _, f := range shown {
 			line("  %s", f.URI)
-			line("      %s", f.summary())
+			for _, detail := range f.details() {
+				line("      %s", detail)
+			}
 		}
 		if more := r.faults - int64(len(shown)); more > 0 {
 			line("  and %s more, which --json names", report.Count(more))
 		}
 		line("")
+		for _, row := range r.overview() {
+			line("  %-12s  %s", row[0], row[1])
+		}
+		if r.table != nil {
+			line("")
+		}
 		for _, advice := range r.advice() {
 			line("  %s", advice)
 		}
@@ -79,11 +86,56 @@ func (r *findings) headline() string {
 	files, snapshots := plural(len(r.files.files), "file"), plural(count(r.checked), "snapshot")
 	switch r.outcome() {
 	case Damaged:
-		return fmt.Sprintf(": %s bad of %s, needed by %s of %s", report.Count(r.faults), files, report.Count(count(&r.damaged)), snapshots)
+		return fmt.Sprintf(": %s of %s bad, in %s of %s%s", report.Count(r.faults), files, report.Count(count(&r.damaged)), snapshots, r.ofCurrent())
 	case Unchecked:
+		if r.unchecked == 0 {
+			return ": no damage was found, but not all could be checked"
+		}
 		return fmt.Sprintf(": no damage was found, but %s of %s could not be checked", report.Count(r.unchecked), files)
 	}
 	return fmt.Sprintf(": %s, %s", snapshots, files)
+}
+
+// ofCurrent ends the headline with what matters most.
+func (r *findings) ofCurrent() string {
+	switch current := r.table.Current; {
+	case r.has(&r.damaged, current):
+		return ", the current one included"
+	case r.has(r.checked, current):
+		return ", but not in the current one"
+	}
+	return ""
+}
+
+// overview returns labelled lines that sum up the faults, however many there are.
+func (r *findings) overview() (rows [][2]string) {
+	if r.table == nil {
+		return nil
+	}
+	var found []string
+	for kind, counts := range r.tally {
+		for h, n := range counts {
+			if n > 0 {
+				found = append(found, plural(n, role(kind).String())+" "+harm(h).String())
+			}
+		}
+	}
+	rows = append(rows, [2]string{"found", strings.Join(found, ", ")})
+	if refs := r.refsAt(&r.damaged); len(refs) > 0 {
+		rows = append(rows, [2]string{"damaged refs", someOf(refs)})
+	}
+	if refs := r.refsAt(r.whole()); len(refs) > 0 {
+		rows = append(rows, [2]string{"whole refs", someOf(refs)})
+	}
+	return rows
+}
+
+func someOf(names []string) string {
+	const most = 6
+	if len(names) > most+1 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }
 
 // shownFaults puts those of the current snapshot first.
@@ -108,21 +160,19 @@ func (r *findings) shownFaults() ([]badFile, error) {
 	return append(current, others[:min(len(others), most-len(current))]...), nil
 }
 
-func (f *badFile) summary() string {
+func (f *badFile) details() []string {
 	const mostNamed = 3
 	if len(f.Snapshots) == 0 {
-		return f.Problem
+		return []string{f.Problem}
 	}
 	needers := english.PluralWord(len(f.Snapshots), "snapshot", "") + " " + strings.Join(f.Snapshots, ", ")
 	if n := len(f.Snapshots); n > mostNamed {
 		needers = fmt.Sprintf("%s, from %s to %s", plural(n, "snapshot"), f.Snapshots[0], f.Snapshots[n-1])
 	}
-	if n := len(f.Refs); n > 2*mostNamed {
-		needers += fmt.Sprintf(" (%s and %d more)", strings.Join(f.Refs[:mostNamed], ", "), n-mostNamed)
-	} else if n > 0 {
-		needers += " (" + strings.Join(f.Refs, ", ") + ")"
+	if len(f.Refs) > 0 {
+		needers += " (" + someOf(f.Refs) + ")"
 	}
-	return fmt.Sprintf("%s, %s; needed by %s", f.role, f.Problem, needers)
+	return []string{fmt.Sprintf("%s, %s", f.role, f.Problem), "needed by " + needers}
 }
 
 func (r *findings) advice() []string {
@@ -136,7 +186,7 @@ func (r *findings) advice() []string {
 	case !r.has(r.checked, current):
 		return []string{"The current snapshot was not checked."}
 	case good == current:
-		return []string{fmt.Sprintf("The current snapshot, %d, is whole.", good.ID)}
+		return []string{fmt.Sprintf("The current snapshot, %d, is whole, so no rollback is needed.", good.ID)}
 	case !r.has(&r.unreadable, current) && r.has(&r.doubtful, current):
 		return []string{"No damage was found to the rows of the current snapshot, but it could not all be checked."}
 	case !r.has(&r.unreadable, current):
@@ -166,33 +216,4 @@ func (r *findings) allNotes() []string {
 		return append([]string{r.table.Source.Caveat}, r.notes...)
 	}
 	return r.notes
-}
-
-// writeJSON writes the report as one line, with every fault.
-func (r *findings) writeJSON(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	write := func(before string, value any) {
-		text, _ := json.Marshal(value) // all are plain data
-		out.WriteString(before)
-		out.Write(text)
-	}
-	write(`{"table":`, r.name)
-	write(`,"ok":`, [...]any{Whole: true, Unchecked: nil, Damaged: false}[r.outcome()])
-	out.WriteString(`,"faults":[`)
-	separator := ""
-	for f, err := range r.eachFault() {
-		if err != nil {
-			return err
-		}
-		write(separator, f)
-		separator = ","
-	}
-	var lastGood any
-	if good, _ := r.lastGood(); good != nil {
-		lastGood = report.SnapshotID(good)
-	}
-	write(`],"last_good":`, lastGood)
-	write(`,"unchecked":`, r.gaps())
-	out.WriteString("}\n")
-	return out.Flush()
 }

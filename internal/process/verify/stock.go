@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"icebergfs/internal/base/fault"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/storage"
@@ -28,6 +29,7 @@ const mostConfirmed = 100
 type stock struct {
 	store  storage.Store
 	roots  []string
+	anchor string // the metadata file
 	memory memo.Lease
 
 	mu       sync.Mutex
@@ -45,6 +47,7 @@ type listing struct {
 
 func newStock(table *funnel.Table, memory memo.Lease) *stock {
 	s := &stock{store: table.Source.Store, roots: []string{cmp.Or(table.Source.Dir, table.Location)}, memory: memory, listings: map[string]*listing{}}
+	s.anchor = table.Source.MetadataLocation
 	for _, property := range rootProperties {
 		if root := table.Properties[property]; root != "" {
 			s.roots = append(s.roots, root)
@@ -137,6 +140,20 @@ func (s *stock) ask(ctx context.Context, uri string) (int64, error) {
 	}
 	defer file.Close()
 	return file.Size(), nil
+}
+
+// doubt fails if this may be the wrong store, or a gateway that has lost its store: all files would then seem missing.
+func (s *stock) doubt(ctx context.Context) error {
+	l := s.listings[strings.TrimSuffix(s.roots[0], "/")]
+	if _, isBelow := funnel.Below(s.roots[0], s.anchor); !isBelow || l == nil || l.err != nil || len(l.sizes) > 0 || l.misleads.Load() {
+		return nil
+	}
+	_, err := s.ask(ctx, s.anchor)
+	if err == nil {
+		return nil
+	}
+	return fault.Transient("storage shows nothing of the table, not even the metadata file that its catalog gave. "+
+		"Either all was removed, or these settings reach the wrong store: %v", err)
 }
 
 // notes says if files had to be asked for one by one.

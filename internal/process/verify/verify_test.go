@@ -284,7 +284,7 @@ func TestBoundsShowAFileOfTheSameSize(t *testing.T) {
 	text, _ := run(t, h.Dir(), verify.Options{}, nil)
 	expectText(t, text, "whole  ")
 	text, _ = run(t, h.Dir(), verify.Options{Deep: true}, nil)
-	expectText(t, text, "DAMAGED", h.files[1].Path, "id has a value above", "(main)", "the 2 commits since",
+	expectText(t, text, "DAMAGED", "in 2 of 3 snapshots, the current one included", h.files[1].Path, "id has a value above", "(main)", "the 2 commits since",
 		fmt.Sprintf("rollback_to_snapshot(table => 'db.table', snapshot_id => %d)", h.snapshots[0]))
 	text, _ = run(t, h.Dir(), verify.Options{Deep: true, Snapshot: "current^^"}, nil)
 	expectText(t, text, "whole  ", "1 snapshot, 3 files")
@@ -337,7 +337,7 @@ func TestManyFaultsFitAScreen(t *testing.T) {
 	}
 	must(h.Append(absent...))
 	text, _ := run(t, h.Dir(), verify.Options{}, nil)
-	expectText(t, text, "10,000 bad of", "9,994 more")
+	expectText(t, text, "10,000 of 10,011 files bad", "9,997 more", "10,000 data files missing")
 	if got := runJSON(t, h.Dir(), verify.Options{}, nil); strings.Count(text, "\n") > 24 || len(got.Faults) != len(absent) {
 		t.Errorf("got %d faults in JSON, and:\n%s", len(got.Faults), text)
 	}
@@ -357,7 +357,7 @@ func TestDamagedStatisticsNeedNoRollback(t *testing.T) {
 	check(t, os.WriteFile(puffin.Path, make([]byte, puffin.Size), 0o600))
 	check(t, os.Truncate(h.Dir()+"/partitions.parquet", 20))
 	text, _ = run(t, h.Dir(), verify.Options{Deep: true}, nil)
-	expectText(t, text, "2 bad", "statistics file, altered", "has all its rows")
+	expectText(t, text, "2 statistics files altered", "statistics file, altered", "has all its rows")
 }
 
 func TestADamagedMetadataFileStopsNoOtherTable(t *testing.T) {

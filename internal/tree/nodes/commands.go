@@ -4,7 +4,10 @@ import (
 	"context"
 
 	"icebergfs/internal/content/rows"
+	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/tree/grammar"
 	"icebergfs/internal/tree/tables"
+	"icebergfs/internal/vfs"
 )
 
 // What follow and cp --split need of the tree, beyond its files.
@@ -15,6 +18,11 @@ func (r *root) Table() *tables.Table {
 		return dir.table()
 	}
 	return nil
+}
+
+// Changes returns a range's directory under changes/. The source must name a table.
+func (r *root) Changes(state *funnel.Table, of grammar.Range) vfs.Dir {
+	return r.Dir.(tableDir).view(state, of.Changes(state)).dir()
 }
 
 // Parts returns the rows of all the directory's parts together, and their ending.
