@@ -26,6 +26,10 @@ import (
 
 var mixes = flag.Int("mixes", 3, "how many seeds TestMixesOfJobsAllEnd tries")
 
+func init() {
+	flag.StringVar(&mounttest.Source, "source", "", "test the binary of the source in this `directory`, such as a release's")
+}
+
 // A job reads a file, or every file of a directory.
 type job struct {
 	path  string
@@ -43,7 +47,7 @@ func randomJob(random *rand.Rand, filters int) job {
 	names := []string{
 		view + "/rows.csv", view + "/rows.jsonl", view + "/export.parquet", view + "/export.parquet", view + "/export.csv",
 		view + "/parquet", view + "/csv.gz", "current/parquet", view, view, view + "/count.txt", view + "/files.jsonl", "health.txt",
-		changes + "/rows.csv", changes + "/key.id/export.parquet",
+		view + "/columns.tsv", "retained/" + where + "/hits.tsv", "../tables.tsv", changes + "/rows.csv", changes + "/key.id/export.parquet",
 	}
 	j := job{path: path.Join(tables[random.IntN(len(tables))], names[random.IntN(len(names))]), head: random.IntN(6) == 0}
 	if random.IntN(4) == 0 {
