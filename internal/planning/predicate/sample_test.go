@@ -48,3 +48,18 @@ func TestWhatBoundsProveOfASample(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParseSample(f *testing.F) {
+	for _, seed := range []string{"id.0-90", "ctx.day.99-100", "month(ctx.day).0-10", "~2E.0-1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		e, err := predicate.ParseSample(text, sampleScope)
+		switch {
+		case err != nil && !errors.Is(err, fs.ErrInvalid):
+			t.Errorf("%q: %v", text, err)
+		case err == nil && e != predicate.True && (e.Values[0].Int >= e.Values[1].Int || e.Values[1].Int > 100):
+			t.Errorf("%q gives %v", text, e)
+		}
+	})
+}
