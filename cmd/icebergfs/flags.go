@@ -42,7 +42,7 @@ func newTreeFlags(set *pflag.FlagSet) *treeFlags {
 	set.StringVar(&f.Cache, "cache", "", "keep what was fetched and decoded in `DIR`, to speed\nup the next run")
 	set.Var(&f.MaxMemory, "max-memory", "keep the whole process within `SIZE` of memory")
 	set.Var(&f.MaxCacheSize, "max-cache-size", "give `SIZE` of disk to --cache, exports and parts")
-	set.BoolVar(&f.Debug, "debug", false, "log every request that mount or serve answers")
+	set.BoolVar(&f.Debug, "debug", false, "log every request that is answered")
 	return f
 }
 

@@ -117,7 +117,7 @@ Exit status: 0 success, 1 failure, 2 bad usage or a bad filter, 75 worth retryin
 	root.SetVersionTemplate("icebergfs {{.Version}}\n")
 	flags := newTreeFlags(root.PersistentFlags())
 	root.AddCommand(
-		newDemoCommand(), newMountCommand(flags), newUnmountCommand(), newServeCommand(flags),
+		newDemoCommand(), newMountCommand(flags), newUnmountCommand(), newBrowseCommand(flags), newServeCommand(flags),
 		newLsCommand(flags), newCatCommand(flags), newCpCommand(flags), newExplainCommand(flags), newCheckCommand(flags),
 		newVerifyCommand(flags), newFollowCommand(flags),
 	)

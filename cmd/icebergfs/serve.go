@@ -3,14 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"time"
 
@@ -64,14 +62,8 @@ they can reach, with --tls-cert and --tls-key.
   aws s3 sync --delete s3://iceberg/where.date.eq.2026-08-25/parquet/ day/`,
 		Args: argumentCount(1, 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			inherited, err := daemon.Inherit(f)
-			if err != nil {
+			if err := hideProperties(command, args[0], f, f.Tree); err != nil {
 				return err
-			}
-			if !inherited && len(f.Tree.Properties) > 0 { // to take them out of the process listing
-				if err := daemon.Replace([]string{"serve", "--", args[0]}, f); !errors.Is(err, errors.ErrUnsupported) {
-					return err
-				}
 			}
 			return f.run(command, args[0])
 		},
@@ -150,10 +142,7 @@ func (f *serveFlags) serve(ctx context.Context, command *cobra.Command, source s
 		return withHint(err, sourceHint(command, []string{source}))
 	}
 	defer t.Close()
-	options.Cache = memo.Unseal(t.cache)
-	if name := deviceName(source); filepath.IsAbs(name) && filepath.Dir(name) != name {
-		options.SourceDir = name
-	}
+	options.Cache, options.SourceDir = memo.Unseal(t.cache), localDir(source)
 	server, err := s3server.New(ctx, t.Root, options)
 	if err != nil {
 		return fmt.Errorf("--path: %w", err)

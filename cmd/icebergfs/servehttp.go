@@ -2,16 +2,20 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"icebergfs/internal/base/fault"
+	"icebergfs/internal/process/daemon"
 	"icebergfs/internal/process/httpd"
 )
 
@@ -81,4 +85,24 @@ func (f *httpFlags) url(bound *net.TCPAddr, byName bool) *url.URL {
 		}
 	}
 	return &url.URL{Scheme: scheme, Host: net.JoinHostPort(host, strconv.Itoa(bound.Port))}
+}
+
+// hideProperties starts the command again with its flags handed on, to take the values of -p out of the process listing.
+func hideProperties(command *cobra.Command, source string, flags any, tree *treeFlags) error {
+	inherited, err := daemon.Inherit(flags)
+	if err != nil || inherited || len(tree.Properties) == 0 {
+		return err
+	}
+	if err := daemon.Replace([]string{command.Name(), "--", source}, flags); !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// localDir is the source's place on this machine, if it has one that clients need not know.
+func localDir(source string) string {
+	if name := deviceName(source); filepath.IsAbs(name) && filepath.Dir(name) != name {
+		return name
+	}
+	return ""
 }

@@ -1,8 +1,10 @@
 package metadata
 
 import (
+	"iter"
 	"slices"
 	"strconv"
+	"time"
 
 	"icebergfs/internal/base/fault"
 )
@@ -163,4 +165,22 @@ func (t *Table) hasGapBefore(i int) bool {
 	s := t.Snapshot(t.Log[i].SnapshotID)
 	isItsCommit := s != nil && s.Millis >= t.Log[i-1].Millis // and no rollback to it
 	return isItsCommit && t.hasLostParent(s)
+}
+
+// A Rollback is an entry of the log that names an older snapshot than the entry before it.
+type Rollback struct {
+	At       time.Time
+	From, To *Snapshot
+}
+
+// Rollbacks yields those whose two snapshots have not expired.
+func (t *Table) Rollbacks() iter.Seq[Rollback] {
+	return func(yield func(Rollback) bool) {
+		for i := 1; i < len(t.Log); i++ {
+			from, to := t.Snapshot(t.Log[i-1].SnapshotID), t.Snapshot(t.Log[i].SnapshotID)
+			if from != nil && to != nil && to.precedes(from) && !yield(Rollback{time.UnixMilli(t.Log[i].Millis), from, to}) {
+				return
+			}
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -95,16 +94,13 @@ func (s *Server) authenticate(r *http.Request, query url.Values) (keys.Key, erro
 }
 
 // refuseWebPages keeps a page that is open in the user's browser from using an
-// anonymous server. A browser says when a page is behind a request. A page can
-// also point its own name at this address, and then Host gives it away; under
-// TLS the certificate does.
+// anonymous server. A browser says when a page is behind a request.
 func (s *Server) refuseWebPages(r *http.Request) error {
 	if site := r.Header.Get("Sec-Fetch-Site"); r.Header.Get("Origin") != "" || r.Referer() != "" || site != "" && site != "none" {
 		return accessDenied.because("a web page may not read this endpoint without the key")
 	}
-	host := (&url.URL{Host: r.Host}).Hostname()
-	if _, err := netip.ParseAddr(host); err == nil || r.TLS != nil || strings.EqualFold(host, "localhost") || strings.EqualFold(host, s.options.Host) {
-		return nil
+	if err := httpd.CheckHost(r, s.options.Host); err != nil {
+		return accessDenied.because("without the key, %v", err)
 	}
-	return accessDenied.because("without the key, name this server by its address or as --listen does, and not as %q", host)
+	return nil
 }

@@ -41,7 +41,7 @@ func (v view) generate(ctx context.Context, name memo.Key, write viewWriter) (ge
 
 func (f generatedFile) keyIn(state *funnel.Table) memo.Key {
 	r := f.view.query.Source.Revision
-	key := memo.KeyOf("generated", f.name, f.view.door.InertText, state.Settings(), state.ScanTable(r).Reading, state.CaveatOn(r))
+	key := memo.KeyOf("generated", f.name, f.view.door.inertText, state.Settings(), state.ScanTable(r).Reading, state.CaveatOn(r))
 	if plan := f.view.selection.Held(); plan != nil {
 		return memo.KeyOf("delegated", key, plan.Key)
 	}

@@ -99,7 +99,7 @@ func (v view) entry(ctx context.Context, name string) (plans.Files, entry, error
 // contents names what a file or a part holds, in any process and in any snapshot that has it. cp keeps it on disk.
 func (v view) contents(files plans.Files, file *scan.File) memo.Key {
 	form := v.query.Form
-	return memo.KeyOf("contents", files.State.UUID, file, form.Parts, form.Raw, v.query.FileFields(), files.Table.NameMapping, v.door.InertText)
+	return memo.KeyOf("contents", files.State.UUID, file, form.Parts, form.Raw, v.query.FileFields(), files.Table.NameMapping, v.door.inertText)
 }
 
 // export hands out a listed file, and gives nil for any other name.

@@ -162,7 +162,7 @@ func (p *part) copiesPages() bool {
 }
 
 func (p *part) writeRows(ctx context.Context, w io.Writer, table *scan.Table) error {
-	q := rows.Query{Table: table, Files: rows.These(), Fields: p.dir.query.FileFields(), Limit: -1, InertText: p.dir.door.InertText}
+	q := rows.Query{Table: table, Files: rows.These(), Fields: p.dir.query.FileFields(), Limit: -1, InertText: p.dir.door.inertText}
 	if p.file != nil {
 		q.Files = rows.These(p.file)
 	}

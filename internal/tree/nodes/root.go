@@ -21,11 +21,13 @@ type door struct {
 	isTable bool
 	mount   atomic.Pointer[mount] // nil if it is not mounted
 	only    vfs.Shows             // nil if it shows every table; see restrict.go
+
+	inertText bool
 }
 
 // another returns a door to the same tables.
 func (d *door) another(at *mount) *door {
-	other := &door{Tree: d.Tree, top: d.top, isTable: d.isTable, only: d.only}
+	other := &door{Tree: d.Tree, top: d.top, isTable: d.isTable, only: d.only, inertText: d.inertText}
 	other.mount.Store(at)
 	return other
 }
@@ -63,7 +65,7 @@ type root struct {
 
 // Root returns the top of the tree, which is that table or namespace.
 func (t *Tree) Root(top tables.Address, isTable bool) vfs.Root {
-	d := &door{Tree: t, top: top, isTable: isTable}
+	d := &door{Tree: t, top: top, isTable: isTable, inertText: t.InertText}
 	return &root{d.dirAt(top, isTable), d, "."}
 }
 

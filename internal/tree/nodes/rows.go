@@ -59,7 +59,7 @@ func (s rowSource) query(ctx context.Context, state *funnel.Table) (q rows.Query
 	} else {
 		q = rows.Query{Table: files.Table, Files: files.Scans, AsStored: v.query.Form.Raw}
 	}
-	q.Limit, q.InertText = v.query.Limit, v.door.InertText
+	q.Limit, q.InertText = v.query.Limit, v.door.inertText
 	q.Fields, err = v.query.RowFields()
 	return q, err
 }

@@ -25,7 +25,7 @@ type view struct {
 
 // A viewDir is a directory of files, of parts, of Hive folders or of changes.
 type viewDir interface {
-	vfs.Dir
+	vfs.View
 	vfs.Explainer
 	vfs.Exporter
 }
