@@ -57,16 +57,17 @@ for (const button of document.querySelectorAll("[data-tick]")) {
   };
 }
 
-// A click on a cell puts its value in the filter, unless it was to select some text.
+// A click on a cell shows it whole. It also puts its value in the filter, unless it was to select some text.
 addEventListener("click", ({ target }) => {
   const cell = target.closest("#preview tbody td");
+  cell?.classList.add("whole");
   const column = cell?.closest("table").rows[0].cells[cell.cellIndex].dataset.column;
   if (!column || !getSelection().isCollapsed || cell.querySelector(".cut, del") || /[\r\n]/.test(cell.textContent)) return;
   const fields = document.querySelector("#filter").elements;
   fields.column.value = column;
   fields.op.value = cell.querySelector(".null") ? "null" : "eq";
   fields.value.value = cell.textContent;
-  fields.value.focus();
+  fields.value.focus({ preventScroll: true });
 });
 
 addEventListener("keydown", (event) => {
