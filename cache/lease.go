@@ -54,20 +54,6 @@ func (b *budget) Spare(ctx context.Context, bytes int64) (release func(), ok boo
 	return func() { giveBack(); leave() }, true
 }
 
-type spareLease struct {
-	memo.Lease
-	release func()
-}
-
-func (l spareLease) Release() { l.release() }
-
-func (b *budget) TryReserve(bytes int64) memo.Lease {
-	if release, ok := b.Spare(context.Background(), bytes); ok {
-		return spareLease{memo.Uncounted, release}
-	}
-	return nil
-}
-
 func (l *lease) Resize(ctx context.Context, bytes int64) error {
 	return l.change(ctx, func() int64 { return bytes - l.bytes })
 }

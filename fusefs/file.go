@@ -56,6 +56,9 @@ func (f *fileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buffer []b
 	if _, isStream := opened.(*streamHandle); isStream && isForPageCache(in) {
 		return nil, fuse.EINVAL // see exposeSplices
 	}
+	if file, ok := opened.(*fileHandle); ok && isForPageCache(in) {
+		file.state.readsPages.Store(true)
+	}
 	var n int
 	var err error
 	if w := watchOf(opened); w != nil && !isForPageCache(in) {
@@ -75,6 +78,9 @@ func (f *fileSystem) Read(interrupt <-chan struct{}, in *fuse.ReadIn, buffer []b
 type openState struct {
 	size  atomic.Int64 // of the contents last opened
 	grown atomic.Pointer[growth]
+
+	// Either ends a first pass: a handle of it has built something and been closed, or the kernel has read for its cache.
+	isPassed, readsPages atomic.Bool
 
 	mu      sync.Mutex
 	handles int
@@ -98,7 +104,8 @@ type fileHandle struct {
 	files    *fileSystem
 	contents storage.File
 	state    *openState
-	watch    *watch // set if the file has just outgrown its size
+	watch    *watch     // set if the file has just outgrown its size
+	first    *firstPass // set for a handle of that
 }
 
 func (f *fileSystem) openFile(ctx context.Context, n *inode, file vfs.File, out *fuse.OpenOut) (reader, error) {
@@ -127,16 +134,20 @@ func (f *fileSystem) openFile(ctx context.Context, n *inode, file vfs.File, out 
 	if state.handles == 1 && n.immutable && watch == nil && !f.passthroughRefused.Load() {
 		state.backing = f.registerBacking(contents)
 	}
+	h := &fileHandle{files: f, contents: contents, state: state, watch: watch}
 	switch {
 	case state.backing != 0:
 		out.OpenFlags, out.BackingID = fuse.FOPEN_PASSTHROUGH, state.backing
 		f.metrics.Counter(metrics.FusePassthroughOpens).Add(1)
 	case n.immutable && watch == nil:
-		out.OpenFlags = fuse.FOPEN_KEEP_CACHE
+		out.OpenFlags, h.first = fuse.FOPEN_KEEP_CACHE, f.beginFirstPass(n, state, contents)
+		if h.first != nil {
+			out.OpenFlags |= fuse.FOPEN_DIRECT_IO
+		}
 	default:
 		out.OpenFlags = fuse.FOPEN_DIRECT_IO
 	}
-	return &fileHandle{f, contents, state, watch}, nil
+	return h, nil
 }
 
 // read fails rather than return less than the size allows, since the kernel
@@ -147,9 +158,15 @@ func (h *fileHandle) read(ctx context.Context, p []byte, offset int64) (int, err
 		return 0, nil
 	}
 	p = p[:min(int64(len(p)), size-offset)]
+	if h.first != nil && h.first.Ready(offset, int64(len(p))) < int64(len(p)) {
+		h.first.hasBuilt.Store(true)
+	}
 	n, err := h.contents.ReadAt(ctx, p, offset)
 	switch {
 	case n == len(p) && (err == nil || errors.Is(err, io.EOF)):
+		if h.first != nil {
+			h.keep(ctx, p, offset)
+		}
 		return n, nil
 	case err == nil || errors.Is(err, io.EOF):
 		return 0, fault.Corrupt("the file ends at byte %d of %d", offset+int64(n), size)
@@ -161,6 +178,9 @@ func (h *fileHandle) release() {
 	h.contents.Close()
 	h.state.mu.Lock()
 	defer h.state.mu.Unlock()
+	if h.first != nil && h.first.hasBuilt.Load() {
+		h.state.isPassed.Store(true)
+	}
 	if h.state.handles--; h.state.handles == 0 && h.state.backing != 0 {
 		h.files.unregisterBacking(h.state.backing)
 		h.state.backing = 0

@@ -41,6 +41,8 @@ type fileSystem struct {
 	// requests may then belong to another namespace.
 	seesCallers bool
 
+	mapsDirectFiles bool
+
 	pruning, passthroughRefused atomic.Bool
 	metrics                     metrics.Set
 }
@@ -67,7 +69,9 @@ func newFileSystem(root vfs.Root, mountPoint string, options Options) (*fileSyst
 	}, nil
 }
 
-func (f *fileSystem) Init(server *fuse.Server) { f.server = server }
+func (f *fileSystem) Init(server *fuse.Server) {
+	f.server, f.mapsDirectFiles = server, mapsDirectFiles(server)
+}
 
 // OnUnmount closes what was still open when the connection was cut.
 func (f *fileSystem) OnUnmount() {

@@ -17,7 +17,7 @@ func TestSamplesShareOutEveryRowOnceAndKeepAKeyTogether(t *testing.T) {
 	for name, keys := range map[string][]string{
 		"all_types": {"big", "bin", "place.inner.code"}, "equality_deletes": {"id", "day"}, "hidden_partitions": {"ts", "user_id"},
 		"string_partitions": {"name", "amount"}, "orc_files": {"day"}, "mixed_formats": {"id"}, "before_1970": {"d", "qty"}, "odd_names": {"label"},
-		"schema_evolution": {"units", "who.age"},
+		"schema_evolution": {"quantity", "who.years"},
 	} {
 		f := open(t, filepath.Join(sparkTables, "db", name))
 		for _, key := range keys {

@@ -64,7 +64,7 @@ func TestNarrowing(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
-	f.expect("select=region,id/where=id>1/limit=9/limit.2/rows.csv", "region,id\neu,3\nu\ts/a,4\n")
+	f.expect("select=region,id/where=id>1/limit=9/limit.2/rows.csv", "region,id\neu,3\n\"u\ts/a\",4\n")
 	f.expect("limit=2/count.txt", "2\n")
 	f.expect("select=id/limit=1/export.csv", "id\n1\n")
 	f.expect("select=region/limit=1/export.csv", "region\neu\n")

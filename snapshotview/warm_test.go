@@ -224,7 +224,9 @@ func (h *history) rewrites() map[string]func() {
 			replace()
 		},
 		"it is dropped, and made again with the same ids": func() {
-			check(h.t, os.RemoveAll(h.table.Dir()))
+			for _, folder := range must(filepath.Glob(h.table.Dir() + "/*")) { // the directory itself is the allowed one
+				check(h.t, os.RemoveAll(folder))
+			}
 			h.table = must(tablegen.Create(h.table.Dir(), tablegen.Config{Fields: h.fields}))
 			for _, id := range []int64{last(2), last(1)} {
 				must(h.table.Commit(tablegen.Commit{ID: id, Add: h.newFile()}))
@@ -330,7 +332,7 @@ func (h *history) compare(warm testFS, alone, shared Options, questions []string
 		want, wantErr := answer(fresh, name)
 		for kind, tree := range map[string]testFS{"warm": warm, "indexed": command} {
 			if got, err := answer(tree.FS, name); (err == nil) != (wantErr == nil) || err == nil && got != want {
-				h.t.Fatalf("%s\n%s: %.400s, %v\nfresh: %.400s, %v", name, kind, got, err, want, wantErr)
+				h.t.Fatalf("%s\n%s: %.900s, %v\nfresh: %.900s, %v", name, kind, got, err, want, wantErr)
 			}
 		}
 		if wantErr == nil {

@@ -26,9 +26,6 @@ type Budget interface {
 	// waits, and it fails if memory is short or anyone is waiting for it.
 	Spare(ctx context.Context, bytes int64) (release func(), ok bool)
 
-	// TryReserve is Spare outside any job.
-	TryReserve(bytes int64) Lease
-
 	// Retain counts something that outlives jobs and can be made again, such as the
 	// state of a table. When its memory is taken back, drop is called on a new goroutine.
 	Retain(what string, drop func()) Retained

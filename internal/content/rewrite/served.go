@@ -186,7 +186,7 @@ func (s *served) readBuilt(ctx context.Context, from *segment, p []byte, offset 
 	return err
 }
 
-// Ready returns how many bytes from an offset on, up to a limit, can be read with nothing to build.
+// Ready implements storage.Lazy.
 func (s *served) Ready(offset, limit int64) int64 {
 	for i := s.partAt(offset); i < len(s.parts); i++ {
 		part := &s.parts[i]

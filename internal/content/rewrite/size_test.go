@@ -113,24 +113,24 @@ func TestSizeAllowsForTypesThatMetadataDoesNotShow(t *testing.T) {
 
 func TestFileThatOutgrowsItsReserveIsBuiltAgainWithMoreEffort(t *testing.T) {
 	type moment struct {
-		C int64 `parquet:"c,delta,id(1)"`
+		C int32 `parquet:"c,delta,id(1)"`
 	}
 	r, rows, left := rand.New(rand.NewPCG(1, 2)), make([]moment, 200_000), []moment{}
 	var positions []int64
 	for i := range rows {
-		if rows[i].C = 1.7e15 + int64(i)*60e6; r.IntN(2) == 0 {
+		if rows[i].C = 1.7e9 + int32(i)*600; r.IntN(2) == 0 {
 			positions = append(positions, int64(i))
 		} else {
 			left = append(left, rows[i])
 		}
 	}
-	table, file := newTable(t, `{"id": 1, "name": "c", "type": "long", "required": true}`), store(t, rows)
+	table, file := newTable(t, `{"id": 1, "name": "c", "type": "int", "required": true}`), store(t, rows)
 	deleteRows(t, file, positions...)
 	exact, err := OpenExact(t.Context(), table, file, table.Schema.Fields)
 	check(t, err)
 	defer exact.Close()
 	// A manifest that understates the column leaves a reserve just short of the first build.
-	for Size(table, file) >= exact.Size() {
+	for file.Growth > 100 && Size(table, file) >= exact.Size() {
 		file.Growth -= 100
 	}
 	wantRows(t, serve(t, table, file), left)

@@ -47,7 +47,7 @@ func TestPagesLargerThanTheBudget(t *testing.T) {
 		f, budget := pqtest.Open(t, file.Bytes()), memo.Unseal(c)
 		f.UseCache(budget, memo.KeyOf("file"))
 		v, err := pqtest.ReadColumn(t.Context(), f, 0, 100)
-		if all := budget.TryReserve(budget.Limit() * 3 / 4); all == nil {
+		if _, isFree := budget.Spare(t.Context(), budget.Limit()*3/4); !isFree {
 			t.Error("a page's memory was not given back")
 		}
 		return v, err

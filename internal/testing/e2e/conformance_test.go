@@ -39,3 +39,10 @@ func TestConformance(t *testing.T) {
 		})
 	}
 }
+
+func TestEveryReaderReadsEveryWritersFiles(t *testing.T) {
+	t.Parallel()
+	mounttest.Binary(t)
+	mounttest.Adopt(t)
+	t.Log(servertest.Run(t, servertest.Python(t, filepath.Join(servertest.Root(t), "scripts", "conformance", "crossed.py"), "0", "40")))
+}

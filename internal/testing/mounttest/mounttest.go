@@ -22,6 +22,8 @@ import (
 // Patience bounds the wait for anything that should be quick, so that a hang fails a test.
 const Patience = 2 * time.Minute
 
+const program = "./cmd/icebergfs"
+
 // Source is another checkout to build the binary from, if it is set before the first test.
 var Source string
 
@@ -31,16 +33,22 @@ var builds sync.Map
 // Binary returns the path of bin/icebergfs, which it builds at the first call.
 func Binary(t testing.TB) string {
 	t.Helper()
-	return build(t, "icebergfs")
+	return build(t, "icebergfs", program)
 }
 
-func build(t testing.TB, name string, flags ...string) string {
+// Adopt builds bin/adopt, which makes tables of other writers' files.
+func Adopt(t testing.TB) {
+	t.Helper()
+	build(t, "adopt", "./scripts/conformance/adopt")
+}
+
+func build(t testing.TB, name, pkg string, flags ...string) string {
 	t.Helper()
 	root := cmp.Or(Source, servertest.Root(t))
 	binary := filepath.Join(root, "bin", name)
 	// The lock keeps the tests of two packages from writing the file at once.
 	// It is on a directory, since the go command takes locks of its own on files.
-	command := exec.Command("flock", slices.Concat([]string{root, "go", "build", "-o", binary}, flags, []string{"./cmd/icebergfs"})...)
+	command := exec.Command("flock", slices.Concat([]string{root, "go", "build", "-o", binary}, flags, []string{pkg})...)
 	command.Dir, command.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	once, _ := builds.LoadOrStore(binary, sync.OnceValues(command.CombinedOutput))
 	if output, err := once.(func() ([]byte, error))(); err != nil {
@@ -111,7 +119,7 @@ func MountEnv(t testing.TB, env []string, source string, flags ...string) *Mount
 // MountInSlots is Mount by a binary that gives slots to small files too.
 func MountInSlots(t testing.TB, source string) *Mounted {
 	t.Helper()
-	return mount(t, build(t, "icebergfs-allslots", "-tags", "allslots"), nil, source, nil)
+	return mount(t, build(t, "icebergfs-allslots", program, "-tags", "allslots"), nil, source, nil)
 }
 
 func mount(t testing.TB, binary string, env []string, source string, flags []string) *Mounted {

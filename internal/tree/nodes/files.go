@@ -38,16 +38,23 @@ func (d filesDir) file(ctx context.Context, name string) (vfs.Node, error) {
 	}
 	revision, file := d.query.FileRevision(), e.file
 	table := files.State.ScanTable(revision)
-	size := rewrite.Size(table, file)
+	size, overflowed := rewrite.Size(table, file), rewrite.Overflowed(table, file)
+	identity, key := table.Reading.Digest(), memo.KeyOf("served", rewrite.Edition, table.Reading, file.Path, file.Deletes, overflowed)
+	if overflowed { // it now has other bytes, so the kernel must take it for another file
+		identity = key.Digest()
+	}
 	return &storedFile{
 		view: d.view, revision: revision, path: file.Path,
-		attr:    vfs.Attr{Size: size, Padding: size - file.Size, ModTime: e.modified, Immutable: true, Identity: table.Reading.Digest()},
-		reading: table.Reading, key: memo.KeyOf("served", table.Reading, file.Path, file.Deletes),
+		attr:    vfs.Attr{Size: size, Padding: size - file.Size, ModTime: e.modified, Immutable: true, Identity: identity},
+		reading: table.Reading, key: key,
 		open: func(ctx context.Context, table *scan.Table, promised int64) (storage.File, error) {
 			if d.door.ExactSizes { // stat opens files too, so nothing is opened ahead
 				return rewrite.OpenExact(ctx, table, file, table.Schema.Fields)
 			} else if !router.IsLocal(file.Path) {
 				defer d.workAhead(e.index, 1, 4, holdOpen)
+			}
+			if rewrite.Overflowed(table, file) != overflowed {
+				return nil, outdatedNode{}
 			}
 			return rewrite.Open(ctx, table, file, promised)
 		},

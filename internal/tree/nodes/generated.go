@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"icebergfs/internal/base/memo"
+	"icebergfs/internal/content/rewrite"
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/storage"
 	"icebergfs/internal/tree/grammar"
@@ -41,7 +42,7 @@ func (v view) generate(ctx context.Context, name memo.Key, write viewWriter) (ge
 
 func (f generatedFile) keyIn(state *funnel.Table) memo.Key {
 	r := f.view.query.Source.Revision
-	key := memo.KeyOf("generated", f.name, f.view.door.inertText, state.Settings(), state.ScanTable(r).Reading, state.CaveatOn(r))
+	key := memo.KeyOf("generated", rewrite.Edition, f.name, f.view.door.inertText, state.Settings(), state.ScanTable(r).Reading, state.CaveatOn(r))
 	if plan := f.view.selection.Held(); plan != nil {
 		return memo.KeyOf("delegated", key, plan.Key)
 	}

@@ -104,7 +104,7 @@ type part struct {
 }
 
 func (d partsDir) newPart(files plans.Files, e entry) *part {
-	return &part{e, d, files.Table.Reading, memo.KeyOf("part", files.Table.Reading, d.contents(files, e.file))}
+	return &part{e, d, files.Table.Reading, memo.KeyOf("part", rewrite.Edition, files.Table.Reading, d.contents(files, e.file))}
 }
 
 func (p *part) Attr(ctx context.Context) (vfs.Attr, error) {

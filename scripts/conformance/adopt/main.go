@@ -8,7 +8,7 @@
 //	position:FILE  delete the rows that FILE lists, one to a line, from each data file
 //	vector:FILE    the same by a deletion vector, which must be the only change
 //	equality:FILE  the same by the first column, which must number the table's rows from 0
-//	widen:COLUMN   make an int a long, or a float a double
+//	widen:COLUMN   make an int a long, a float a double, or a decimal one of 38 digits
 package main
 
 import (
@@ -82,11 +82,14 @@ func widen(fields []schema.Field, name string) []schema.Field {
 	if i < 0 {
 		log.Fatalf("there is no column %q", name)
 	}
-	wider, ok := map[schema.Kind]schema.Kind{schema.Int: schema.Long, schema.Float: schema.Double}[fields[i].Type.Kind]
+	wider, ok := map[schema.Kind]schema.Kind{schema.Int: schema.Long, schema.Float: schema.Double, schema.Decimal: schema.Decimal}[fields[i].Type.Kind]
 	if !ok {
 		log.Fatalf("column %q cannot be widened", name)
 	}
 	fields[i].Type.Kind = wider
+	if wider == schema.Decimal {
+		fields[i].Type.Precision = 38
+	}
 	return fields
 }
 

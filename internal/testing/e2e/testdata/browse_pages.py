@@ -53,7 +53,9 @@ def one(selector):
 
 
 def texts(selector):
-    return browser.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+    return browser.execute_script(
+        "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector
+    )
 
 
 def settle():
@@ -194,7 +196,7 @@ def visit_markup():
     submit("#columns")
     go(one(".refs a:last-child").click)
     check_rows()
-    assert b"\"'=1+1\"" in download("CSV for a spreadsheet")[1]
+    assert b'"\'=1+1"' in download("CSV for a spreadsheet")[1]
 
     follow("History")
     go(one("#timeline tbody tr:last-child .actions a:last-child").click)

@@ -8,3 +8,9 @@ type Sparse interface {
 
 // A Range is the bytes from Start up to End.
 type Range struct{ Start, End int64 }
+
+// A Lazy is a File of which some bytes are costly, since they are made when they are first read.
+type Lazy interface {
+	// Ready returns how many bytes from an offset on, up to a limit, can be read with nothing to make.
+	Ready(offset, limit int64) int64
+}
