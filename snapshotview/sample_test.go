@@ -30,23 +30,26 @@ func TestSamplesShareOutEveryRowOnceAndKeepAKeyTogether(t *testing.T) {
 				}
 				f.expect(low+"/count.txt", fmt.Sprintln(len(f.lines(low+"/rows.jsonl"))))
 				f.expect(high+"/where."+key+".null/count.txt", "0\n")
-				if view != "current" {
-					continue
-				}
-				var inParts []string
-				for _, part := range f.names(low + "/jsonl") {
-					inParts = append(inParts, f.lines(low+"/jsonl/"+part)...)
-				}
-				if !slices.Equal(inParts, f.lines(low+"/rows.jsonl")) {
-					t.Errorf("%s: the parts of %s have other rows than its rows.jsonl", name, low)
-				}
-				lowKeys := f.lines(low + "/select." + key + "/rows.jsonl")
-				for _, value := range f.lines(high + "/select." + key + "/rows.jsonl") {
-					if slices.Contains(lowKeys, value) {
-						t.Fatalf("%s: %s is in both %s and the rest", name, value, low)
-					}
+				if view == "current" {
+					f.expectKeysApart(key, low, high)
 				}
 			}
+		}
+	}
+}
+
+func (f testFS) expectKeysApart(key, low, high string) {
+	var inParts []string
+	for _, part := range f.names(low + "/jsonl") {
+		inParts = append(inParts, f.lines(low+"/jsonl/"+part)...)
+	}
+	if !slices.Equal(inParts, f.lines(low+"/rows.jsonl")) {
+		f.t.Errorf("the parts of %s have other rows than its rows.jsonl", low)
+	}
+	lowKeys := f.lines(low + "/select." + key + "/rows.jsonl")
+	for _, value := range f.lines(high + "/select." + key + "/rows.jsonl") {
+		if slices.Contains(lowKeys, value) {
+			f.t.Fatalf("%s is in both %s and the rest", value, low)
 		}
 	}
 }

@@ -43,7 +43,7 @@ func ViewIn(name string, metadata []byte) *ViewError {
 	}
 	// The search spares a table's metadata a second parse.
 	if !bytes.Contains(metadata, []byte(`"view-uuid"`)) || json.Unmarshal(metadata, &view) != nil || view.UUID == "" {
-		return nil
+		return nil //nolint:nilerr // it is no view
 	}
 	found := &ViewError{Name: name}
 	for _, version := range view.Versions {

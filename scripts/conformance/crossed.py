@@ -4,12 +4,14 @@
 import argparse
 import functools
 import json
-import shutil
+import multiprocessing
 import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,7 @@ from pyspark.sql import SparkSession
 
 Random = np.random.Generator
 START = 1_700_000_000_000_000
+IN_ORDER = datafusion.SessionConfig().with_target_partitions(1)
 SLOTS_FROM = 1 << 20  # bytes of a file
 
 
@@ -131,16 +134,31 @@ def by_spark(r: Random, rows: pa.Table, path: Path) -> None:
     source, written = path.with_name("source"), path.with_name("written")
     pq.write_table(rows, source)
     frame = spark().read.parquet(str(source))
-    frame = frame.select(frame[c].alias(c, metadata={"parquet.field.id": i}) for i, c in enumerate(frame.columns, 1))
+    frame = frame.select([frame[c].alias(c, metadata={"parquet.field.id": i}) for i, c in enumerate(frame.columns, 1)])
     spark().conf.set("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
     writer = frame.coalesce(1).write.option("parquet.writer.version", str(r.choice(["v1", "v2"])))
     writer.parquet(str(written), compression=str(r.choice(["zstd", "snappy", "gzip"])))
     next(written.glob("*.parquet")).rename(path)
 
 
-def with_fastparquet(path: Path) -> pa.Table:
+def read_by_fastparquet(path: Path) -> pa.Table:
+    pd.options.future.infer_string = False  # with it, fastparquet loses the strings that outgrew a dictionary
     with path.open("rb") as file:
         return pa.Table.from_pandas(fastparquet.ParquetFile(file).to_pandas(), preserve_index=False)
+
+
+@functools.cache
+def worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"))
+
+
+def with_fastparquet(path: Path) -> pa.Table:
+    """It crashes on some stored files, so it has a process of its own."""
+    try:
+        return worker().submit(read_by_fastparquet, path).result()
+    except BrokenProcessPool:
+        worker.cache_clear()
+        raise
 
 
 def with_duckdb(path: Path) -> pa.Table:
@@ -153,7 +171,7 @@ READERS: dict[str, Callable[[Path], pa.Table]] = {
     "DuckDB": with_duckdb,
     "pyarrow": lambda path: pq.read_table(path, page_checksum_verification=True),
     "Polars": lambda path: pl.read_parquet(path).to_arrow(),
-    "DataFusion": lambda path: datafusion.SessionContext().read_parquet(str(path)).to_arrow_table(),
+    "DataFusion": lambda path: datafusion.SessionContext(IN_ORDER).read_parquet(str(path)).to_arrow_table(),
     "fastparquet": with_fastparquet,
     "Spark": lambda path: spark().read.parquet(str(path)).toArrow(),
 }
@@ -161,7 +179,7 @@ READERS: dict[str, Callable[[Path], pa.Table]] = {
 
 def misreads(reader: str, path: Path, want: pa.Table) -> str:
     try:
-        got = READERS[reader](path).sort_by("id")
+        got = READERS[reader](path)
         wrong = [f.name for f in want.schema if not same(got[f.name], want[f.name])]
     except Exception as error:  # each reader has its own
         return f"{type(error).__name__}: {str(error)[:300]}"
@@ -174,8 +192,8 @@ def same(got: pa.ChunkedArray, want: pa.ChunkedArray) -> bool:
     return bool(got.cast(want.type).equals(want))
 
 
-def try_case(seed: int, warehouse: Path, mount: Path, tally: Counter[str]) -> None:
-    r, home = np.random.default_rng(seed), warehouse / f"t{seed}"
+def try_case(seed: int, home: Path, tally: Counter[str]) -> None:
+    r = np.random.default_rng(seed)
     rows, stored, write = make_rows(r), home / "data" / "0.parquet", WRITERS[seed % len(WRITERS)]
     stored.parent.mkdir(parents=True)
     write(r, rows, stored)
@@ -189,18 +207,31 @@ def try_case(seed: int, warehouse: Path, mount: Path, tally: Counter[str]) -> No
     want = rows.filter(~deleted)
     want = want.cast(pa.schema(f.with_type(WIDER[f.type]) if f.name in widened else f for f in want.schema))
 
-    view = mount / home.name / "current"
-    files = {"served": next(view.iterdir()), "part": next((view / "parquet").iterdir())}
-    for reader in list(READERS)[: None if seed // len(WRITERS) % 5 == 0 else -1]:  # Spark is slow
-        for form, path in {**files, "export": view / "export.parquet"}.items():
-            problem = misreads(reader, path, want)
-            if problem and form in files and misreads(reader, stored, rows):
-                tally[f"{reader} misreads the stored file too"] += form == "served"
-            elif problem:
-                tally["failed"] += 1
-                print(f"FAIL seed {seed}, {write.__name__}, {pattern}, widened {widened}: {reader}, {form}: {problem}")
-            tally["reads"] += 1
-    shutil.rmtree(home)
+    with mounted(home, tally) as view:
+        files = {"served": next(view.iterdir()), "part": next((view / "parquet").iterdir())}
+        for reader in list(READERS)[: None if seed // len(WRITERS) % 5 == 0 else -1]:  # Spark is slow
+            for form, path in {**files, "export": view / "export.parquet"}.items():
+                problem = misreads(reader, path, want)
+                if problem and form in files and misreads(reader, stored, rows):
+                    tally[f"{reader} misreads the stored file too"] += form == "served"
+                elif problem:
+                    tally["failed"] += 1
+                    print(f"FAIL seed {seed}, {write.__name__}, {pattern}, {widened}: {reader}, {form}: {problem}")
+                tally["reads"] += 1
+
+
+@contextmanager
+def mounted(table: Path, tally: Counter[str]) -> Iterator[Path]:
+    point = table / "mount"
+    point.mkdir()
+    subprocess.run([BIN / "icebergfs", "mount", table, point], check=True, capture_output=True)
+    try:
+        yield point / "current"
+        stats = json.loads((point / ".icebergfs" / "stats.json").read_text())
+        tally.update({name: stats[name] for name in ("slots_built", "slots_overflowed", "sizes_corrected")})
+        print((point / ".icebergfs" / "errors.log").read_text(), end="")
+    finally:
+        subprocess.run([BIN / "icebergfs", "unmount", "--lazy", point], check=True, capture_output=True)
 
 
 def main() -> int:
@@ -208,20 +239,12 @@ def main() -> int:
     parser.add_argument("first_seed", type=int)
     parser.add_argument("count", type=int)
     args, tally = parser.parse_args(), Counter[str]()
-    pd.options.future.infer_string = False  # with it, fastparquet loses the strings that outgrew a dictionary
-    with tempfile.TemporaryDirectory() as warehouse, tempfile.TemporaryDirectory() as point:
-        subprocess.run([BIN / "icebergfs", "mount", warehouse, point, "--refresh=1ms"], check=True, capture_output=True)
-        try:
-            for seed in range(args.first_seed, args.first_seed + args.count):
-                try_case(seed, Path(warehouse), Path(point), tally)
-            stats = json.loads(Path(point, ".icebergfs", "stats.json").read_text())
-            print(Path(point, ".icebergfs", "errors.log").read_text(), end="")
-        finally:
-            subprocess.run([BIN / "icebergfs", "unmount", "--lazy", point], check=True, capture_output=True)
-    print(dict(tally), {name: stats[name] for name in ("slots_built", "slots_overflowed", "sizes_corrected")})
-    return int(
-        bool(tally["failed"] or stats["slots_overflowed"] or stats["sizes_corrected"] or not stats["slots_built"])
-    )
+    for seed in range(args.first_seed, args.first_seed + args.count):
+        with tempfile.TemporaryDirectory(suffix=f"-seed{seed}") as home:
+            try_case(seed, Path(home), tally)
+    print(dict(tally))
+    faults = tally["failed"] + tally["slots_overflowed"] + tally["sizes_corrected"]
+    return 1 if faults or not tally["slots_built"] else 0
 
 
 if __name__ == "__main__":

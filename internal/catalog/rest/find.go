@@ -36,7 +36,7 @@ func (c *restCatalog) Find(ctx context.Context, name catalog.Name) (catalog.Entr
 		return entry, nil
 	case c.view(ctx, name) != nil:
 		entry.IsTable, entry.IsView = true, true
-		return entry, nil
+		return entry, nil //nolint:nilerr // it was found, as a view
 	}
 	return entry, table
 }
@@ -125,7 +125,7 @@ func (c *restCatalog) view(ctx context.Context, name catalog.Name) *catalog.View
 	var result loaded
 	response, err := c.do(ctx, request{method: http.MethodGet, address: address, attempts: c.attemptsAt(loadViewRoute)})
 	if err != nil || response.Decode(&result) != nil {
-		return nil
+		return nil //nolint:nilerr // the table's own failure is the one to tell
 	}
 	return catalog.ViewIn(name.String(), result.Metadata)
 }

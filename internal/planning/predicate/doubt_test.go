@@ -23,7 +23,7 @@ func doubtOf(name string) string {
 func TestValidFiltersThatLookLikeSlips(t *testing.T) {
 	for name, want := range map[string]string{
 		"where.billed.eq.x.and.shipped.eq.y": "is read as where=billed = 'x.and.shipped.eq.y'. You may have meant where.billed.eq.x/where.shipped.eq.y",
-		"where.billed.eq.x.AND.shiped.null":  "meant where.billed.eq.x/where.shiped.null",
+		"where.billed.eq.x.AND.shippd.null":  "meant where.billed.eq.x/where.shippd.null",
 		"where.billed.in.x,y,id.gt.4":        "meant where.billed.in.x,y/where.id.gt.4",
 		"where.billed.eq.x.where.id.gt.4":    "meant where.billed.eq.x/where.id.gt.4",
 		"where.billed.eq.x&id.gt.4":          "meant where.billed.eq.x/where.id.gt.4",

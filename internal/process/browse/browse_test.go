@@ -75,7 +75,8 @@ func signedIn(t *testing.T, warehouse string) *site {
 }
 
 func (s *site) send(r *http.Request) (status int, text string) {
-	response := must(s.Do(r))
+	response, err := s.Do(r)
+	check(s.t, err)
 	defer response.Body.Close()
 	return response.StatusCode, html.UnescapeString(string(must(io.ReadAll(response.Body))))
 }
@@ -194,8 +195,9 @@ func TestADownloadThatFailsIsNeverWhole(t *testing.T) {
 		check(t, os.Remove(file))
 	}
 	for _, path := range []string{"download/t/current/rows.csv", "download/t/current/export.parquet", "spreadsheet/t/current/rows.csv"} {
-		response := must(s.Get(s.home + "/" + path))
-		_, err := io.ReadAll(response.Body)
+		response, err := s.Get(s.home + "/" + path)
+		check(t, err)
+		_, err = io.ReadAll(response.Body)
 		if response.Body.Close(); err == nil && (response.StatusCode == http.StatusOK || response.Header.Get("Content-Disposition") != "") {
 			t.Errorf("%s: %s, %v", path, response.Status, response.Header)
 		}
@@ -208,7 +210,7 @@ func TestASlowPartIsLeftForLaterAndEndsWithItsRequest(t *testing.T) {
 	all["preview"] = func(ctx context.Context) (any, error) {
 		<-ctx.Done()
 		ended <- ctx.Err()
-		return nil, ctx.Err()
+		return &preview{}, ctx.Err()
 	}
 	s := serve(t, "../../../testdata/spark/warehouse", nil)
 	pages["slow"] = func(v *visit, ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -172,13 +173,8 @@ func (v *visit) logged(ctx context.Context, err error) error {
 
 // link returns the address of a page. Each of the paths may hold several names.
 func (v *visit) link(page string, paths ...string) string {
-	target := "/" + v.gate.prefix + "/" + page + "/"
-	for _, path := range paths {
-		if path != "" {
-			target += path + "/"
-		}
-	}
-	return (&url.URL{Path: target}).EscapedPath()
+	names := slices.DeleteFunc(append([]string{v.gate.prefix, page}, paths...), func(path string) bool { return path == "" })
+	return (&url.URL{Path: "/" + strings.Join(names, "/") + "/"}).EscapedPath()
 }
 
 // with returns this page's address with parameters changed, given as names and values. An empty value removes one.

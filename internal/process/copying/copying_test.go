@@ -112,16 +112,16 @@ func TestADestinationThatWasCopiedIsStillKnown(t *testing.T) {
 
 func TestARecordOfVersion1IsHonoured(t *testing.T) {
 	dest, written := t.TempDir(), time.Unix(1700000000, 5)
-	var record string
+	var record []byte
 	for _, name := range []string{"kept", "lost", "touched"} {
 		check(t, os.WriteFile(filepath.Join(dest, name), []byte("1"), 0o600))
 		if name != "touched" {
 			check(t, os.Chtimes(filepath.Join(dest, name), written, written))
 		}
-		record += fmt.Sprintf(`{"path":%q,"version":"1","size":1,"modified_ns":%d}`+"\n", name, written.UnixNano())
+		record = fmt.Appendf(record, `{"path":%q,"version":"1","size":1,"modified_ns":%d}`+"\n", name, written.UnixNano())
 	}
 	check(t, os.Mkdir(filepath.Join(dest, ".icebergfs-cp"), 0o700))
-	check(t, os.WriteFile(filepath.Join(dest, ".icebergfs-cp/written-v1"), []byte(record+`{"path":"cut`), 0o600))
+	check(t, os.WriteFile(filepath.Join(dest, ".icebergfs-cp/written-v1"), append(record, `{"path":"cut`...), 0o600))
 	files("kept", "1").copyTo(t, dest, deleting, copying.Result{Unchanged: 1, Deleted: 1, Doubtful: []string{"touched"}})
 	expectNames(t, dest, "kept", "touched")
 }

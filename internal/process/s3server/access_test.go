@@ -21,7 +21,7 @@ var twoFiles = vfstest.Dir{"a": vfstest.File("0123456789"), oddName: vfstest.Fil
 
 func TestOnlyTheKeyGetsIn(t *testing.T) {
 	t.Parallel()
-	e := startOn(t, twoFiles, Options{})
+	e := startOn(t, twoFiles)
 	get := &s3.GetObjectInput{Bucket: testBucket, Key: aws.String(oddName)}
 	must(e.GetObject(t.Context(), get)).Body.Close()
 	e.expectBody(e.get("%61"), "0123456789")
@@ -63,7 +63,7 @@ func TestOnlyTheKeyGetsIn(t *testing.T) {
 
 func TestAPresignedURLIsForOneObjectAndForATime(t *testing.T) {
 	t.Parallel()
-	e := startOn(t, twoFiles, Options{})
+	e := startOn(t, twoFiles)
 	presigned := must(s3.NewPresignClient(e.Client).PresignGetObject(t.Context(),
 		&s3.GetObjectInput{Bucket: testBucket, Key: aws.String(oddName)}, s3.WithPresignExpires(time.Hour)))
 	target := strings.TrimPrefix(presigned.URL, "http://"+e.address)
@@ -80,7 +80,7 @@ func TestAPresignedURLIsForOneObjectAndForATime(t *testing.T) {
 
 func TestEveryWriteIsRefused(t *testing.T) {
 	t.Parallel()
-	e := startOn(t, twoFiles, Options{})
+	e := startOn(t, twoFiles)
 	_, err := e.PutObject(t.Context(), &s3.PutObjectInput{Bucket: testBucket, Key: aws.String("a"), Body: strings.NewReader("new")})
 	expectFailure(t, err, "read-only")
 	for _, method := range []string{http.MethodPut, http.MethodPost, http.MethodDelete, http.MethodPatch, http.MethodOptions} {

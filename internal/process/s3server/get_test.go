@@ -24,7 +24,7 @@ import (
 
 func TestTheBucket(t *testing.T) {
 	t.Parallel()
-	e, ctx := startOn(t, twoFiles, Options{}), t.Context()
+	e, ctx := startOn(t, twoFiles), t.Context()
 	if buckets := must(e.ListBuckets(ctx, nil)).Buckets; len(buckets) != 1 || *buckets[0].Name != "iceberg" {
 		t.Errorf("got %v", buckets)
 	}
@@ -40,7 +40,7 @@ func TestTheBucket(t *testing.T) {
 
 func TestRangesAndConditions(t *testing.T) {
 	t.Parallel()
-	e := startOn(t, twoFiles, Options{})
+	e := startOn(t, twoFiles)
 	const whole = "0123456789"
 	etag := e.head("a").header.Get("ETag")
 	at, before := vfstest.ModTime.Format(http.TimeFormat), vfstest.ModTime.Add(-time.Second).Format(http.TimeFormat)
@@ -142,7 +142,7 @@ func TestAFailureNeverPassesForAnObject(t *testing.T) {
 		"grown":  faultyFile{promised: 10, size: 20, failsAt: 20},
 		"busy":   vfstest.Stream{Err: fault.Transient("storage is down")},
 		"dir":    twoFiles,
-	}, Options{})
+	})
 	e.expectError(e.get("stream"), internalError, "a page is <damaged>")
 	if a := e.head("stream"); a.status != http.StatusInternalServerError || !strings.Contains(a.header.Get("X-Amz-Error-Message"), "damaged") {
 		t.Errorf("got %+v", a)
@@ -162,7 +162,7 @@ func TestAFailureNeverPassesForAnObject(t *testing.T) {
 
 func TestTheParametersOfAGet(t *testing.T) {
 	t.Parallel()
-	e := startOn(t, vfstest.Dir{"a": vfstest.File("0123456789"), "empty": vfstest.File("")}, Options{})
+	e := startOn(t, vfstest.Dir{"a": vfstest.File("0123456789"), "empty": vfstest.File("")})
 	got := must(e.GetObject(t.Context(), &s3.GetObjectInput{
 		Bucket: testBucket, Key: aws.String("a"), PartNumber: aws.Int32(1), VersionId: aws.String("null"),
 		ResponseContentType: aws.String("text/csv"), ResponseContentDisposition: aws.String("attachment; filename=a.csv\r\nX-Added: 1"),
@@ -201,7 +201,7 @@ func TestAnAnswerTellsItsRealPathAndItsErrno(t *testing.T) {
 func TestStoppingLetsARequestFinish(t *testing.T) {
 	t.Parallel()
 	const size = 32 << 20 // more than the sockets hold
-	e := startOn(t, vfstest.Dir{"large": faultyFile{promised: size, size: size, failsAt: size}}, Options{})
+	e := startOn(t, vfstest.Dir{"large": faultyFile{promised: size, size: size, failsAt: size}})
 	body := must(e.GetObject(t.Context(), &s3.GetObjectInput{Bucket: testBucket, Key: aws.String("large")})).Body
 	defer body.Close()
 	stopped := make(chan error)

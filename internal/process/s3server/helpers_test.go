@@ -91,8 +91,8 @@ func testHTTP(options httpd.Options) httpd.Options {
 	return options
 }
 
-func startOn(t *testing.T, dir vfstest.Dir, options Options) *endpoint {
-	return start(t, &vfstest.Root{Dir: dir}, options)
+func startOn(t *testing.T, dir vfstest.Dir) *endpoint {
+	return start(t, &vfstest.Root{Dir: dir}, Options{})
 }
 
 // serve starts an endpoint that sees each commit at once.

@@ -57,7 +57,7 @@ func (p *page) resumeByKey(ctx context.Context) error {
 	dir, name := path.Split(p.from.After)
 	plain, version := untag(name)
 	if p.from.Dir != "" || version == "" || !strings.HasPrefix(p.from.After, p.prefix) || checkPath(dir) != nil {
-		return nil
+		return nil //nolint:nilerr // any text may be a marker
 	}
 	f, err := p.folderAt(ctx, dir)
 	var o *object

@@ -72,7 +72,7 @@ func TestListingsAreThoseOfASortedListOfKeys(t *testing.T) {
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		dir, keys := randomTree(random, 3)
-		e := startOn(t, dir, Options{})
+		e := startOn(t, dir)
 		someStart := func() string {
 			letters := []rune(keys[random.IntN(len(keys))])
 			return string(letters[:random.IntN(len(letters)+1)])
@@ -123,7 +123,7 @@ func TestAListingWithNoDelimiterGivesEachRowOnce(t *testing.T) {
 
 	circle := vfstest.Dir{}
 	circle["again"] = circle
-	_, err = startOn(t, circle, Options{}).list("", "", 10, nil)
+	_, err = startOn(t, circle).list("", "", 10, nil)
 	expectFailure(t, err, "folders deep")
 }
 
@@ -206,7 +206,7 @@ func TestASlowPageEndsEarly(t *testing.T) {
 	t.Parallel()
 	var e atomic.Pointer[endpoint]
 	slow := slowFile{"text", func() { e.Load().wait(pagePatience + 1) }}
-	e.Store(startOn(t, vfstest.Dir{"a": slow, "b": slow, "c": slow}, Options{}))
+	e.Store(startOn(t, vfstest.Dir{"a": slow, "b": slow, "c": slow}))
 	pages := 1
 	if expectEqual(t, must(e.Load().list("", "/", 10, func() { pages++ })), []string{"a", "b", "c"}); pages == 1 {
 		t.Error("all were on one page")

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"icebergfs/internal/vfs"
 )
 
 // In S3 a prefix is only text, and one that no key has lists as empty. But `sync --delete` would then take
@@ -16,7 +18,7 @@ var probed = []string{"_spark_metadata", "_delta_log", ".hoodie"}
 
 // failedAt returns the error of a new listing whose folder could not be found, or nil if it is to be empty.
 func (p *page) failedAt(ctx context.Context, dir string, err error) error {
-	if isMissing(err) && (p.asksIfItExists() || isNoRows(err) || p.isProbe(ctx, dir)) {
+	if isMissing(err) && (p.asksIfItExists() || errors.Is(err, vfs.ErrNoRows) || p.isProbe(ctx, dir)) {
 		return nil
 	}
 	if isGone(err) {
@@ -50,7 +52,3 @@ func (c *call) isProbe(ctx context.Context, prefix string) bool {
 }
 
 func isHidden(name string) bool { return strings.IndexAny(name, "._") == 0 }
-
-func isNoRows(err error) bool {
-	return strings.Contains(err.Error(), "there are folders only for the values")
-}

@@ -138,7 +138,7 @@ func numberRange[T int64 | float64](s *summary, numbers []T, nulls []bool) (leas
 		switch {
 		case nulls != nil && nulls[i]:
 			s.hasNull = true
-		case x != x:
+		case math.IsNaN(float64(x)):
 			s.hasNaN = true
 		case !s.hasValue:
 			least, greatest, s.hasValue = x, x, true

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"encoding/gob"
+	"errors"
 	"io"
 	"iter"
 	"math/big"
@@ -113,7 +114,7 @@ func readLog(log memo.Blob) iter.Seq2[logged, error] {
 		for {
 			var entry logged
 			err := decoder.Decode(&entry)
-			if err == io.EOF || !yield(entry, err) || err != nil {
+			if errors.Is(err, io.EOF) || !yield(entry, err) || err != nil {
 				return
 			}
 		}

@@ -3,6 +3,7 @@ package verify
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"icebergfs/internal/report"
@@ -13,12 +14,11 @@ func (r *findings) writeJSON(w io.Writer) error {
 	out := bufio.NewWriter(w)
 	write := func(before string, value any) {
 		text, _ := json.Marshal(value) // all are plain data
-		out.WriteString(before)
-		out.Write(text)
+		fmt.Fprintf(out, "%s%s", before, text)
 	}
 	write(`{"table":`, r.name)
 	write(`,"ok":`, [...]any{Whole: true, Unchecked: nil, Damaged: false}[r.outcome()])
-	out.WriteString(`,"faults":[`)
+	fmt.Fprint(out, `,"faults":[`)
 	separator := ""
 	for f, err := range r.eachFault() {
 		if err != nil {
@@ -33,6 +33,6 @@ func (r *findings) writeJSON(w io.Writer) error {
 	}
 	write(`],"last_good":`, lastGood)
 	write(`,"unchecked":`, r.gaps())
-	out.WriteString("}\n")
+	fmt.Fprintln(out, "}")
 	return out.Flush()
 }

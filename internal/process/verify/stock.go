@@ -146,7 +146,7 @@ func (s *stock) ask(ctx context.Context, uri string) (int64, error) {
 func (s *stock) doubt(ctx context.Context) error {
 	l := s.listings[strings.TrimSuffix(s.roots[0], "/")]
 	if _, isBelow := funnel.Below(s.roots[0], s.anchor); !isBelow || l == nil || l.err != nil || len(l.sizes) > 0 || l.misleads.Load() {
-		return nil
+		return nil //nolint:nilerr // without a listing there is nothing to doubt
 	}
 	_, err := s.ask(ctx, s.anchor)
 	if err == nil {

@@ -139,7 +139,7 @@ func (r *findings) fill(ctx context.Context, from *source.Source, member lake.Me
 	if OutcomeOf(err) == Damaged && !wasDropped(ctx, from.Catalog, member.Name) {
 		r.unloadable = &badFile{URI: cmp.Or(metadataFile.FindString(err.Error()), r.name), Problem: err.Error()}
 		r.faults = 1
-		return nil
+		return nil //nolint:nilerr // it is in the report
 	}
 	if err == nil {
 		err = r.examine(ctx, table, options)

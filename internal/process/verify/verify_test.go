@@ -192,7 +192,7 @@ func plant(t *testing.T, random *rand.Rand, path string, alike []string) (needsD
 func TestEveryPlantedFaultIsFound(t *testing.T) {
 	t.Parallel()
 	random, planted := rand.New(rand.NewPCG(1, 2)), map[string]int{}
-	for _, table := range strings.Fields(`deletion_vectors equality_deletes maintained mixed_formats orc_files position_deletes schema_evolution upgraded version_1`) {
+	for table := range strings.FieldsSeq(`deletion_vectors equality_deletes maintained mixed_formats orc_files position_deletes schema_evolution upgraded version_1`) {
 		dir := filepath.Join(t.TempDir(), table)
 		check(t, os.CopyFS(dir, os.DirFS(filepath.Join(sparkTables, table))))
 		m := readModel(t, dir)

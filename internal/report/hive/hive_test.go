@@ -63,8 +63,8 @@ func evolvedTable(t *testing.T) (Namer, []*funnel.Partition) {
 	written := must(tablegen.Create(t.TempDir(), tablegen.Config{Fields: fields, Spec: []tablegen.PartitionField{{SourceID: 1, Name: "ts_day", Transform: "day"}}}))
 	insert := func(rows ...tablegen.Row) error {
 		files, _, err := written.WriteRows(rows)
-		must(written.Append(must(files, err)...))
-		return nil
+		_, err = written.Append(must(files, err)...)
+		return err
 	}
 	err := errors.Join(
 		insert(tablegen.Row{{}, text("eu")}, tablegen.Row{{Int: 31 * 24 * hour}, text("eu")}),

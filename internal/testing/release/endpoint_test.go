@@ -153,9 +153,9 @@ func (f facts) addListings(c client) {
 		keys := c.list(query)
 		f.add(query+" lists", cmp.Or(versionInKey.ReplaceAllString(strings.Join(keys, " "), ".VERSION."), "nothing"))
 	}
-	var rows string
+	var rows strings.Builder
 	for _, key := range c.list("prefix=position_deletes/current/jsonl/") {
-		rows += c.ask("GET /iceberg/" + key).body
+		rows.WriteString(c.ask("GET /iceberg/" + key).body)
 	}
-	f.add("the listed parts of position_deletes", rows)
+	f.add("the listed parts of position_deletes", rows.String())
 }

@@ -60,13 +60,13 @@ func (q Query) Selection() Query { return Query{Source: q.Source, Steps: q.Steps
 
 // Then returns the query with one more step. It leaves the path as it is.
 func (q Query) Then(step Step) Query {
-	steps := slices.Clip(q.Steps)
+	steps := q.Steps
 	if last := len(steps) - 1; last >= 0 && step.Filter != nil && steps[last].Filter != nil {
 		step.Filter = predicate.And(steps[last].Filter, step.Filter)
-		steps = steps[:last:last]
+		steps = steps[:last]
 	}
 	if step.Filter != predicate.True {
-		q.Steps = append(steps, step)
+		q.Steps = slices.Concat(steps, []Step{step})
 	}
 	return q
 }

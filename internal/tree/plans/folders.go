@@ -12,6 +12,7 @@ import (
 	"icebergfs/internal/planning/funnel"
 	"icebergfs/internal/report/hive"
 	"icebergfs/internal/tree/grammar"
+	"icebergfs/internal/vfs"
 )
 
 // Levels returns the levels of Hive folders with those names, or with no names the usual ones.
@@ -73,7 +74,7 @@ func (s Selection) Folder(ctx context.Context, level *hive.Level, name string) (
 	}
 	i, found := slices.BinarySearchFunc(folders, name, func(f hive.Folder, name string) int { return strings.Compare(f.Name, name) })
 	if !found {
-		return hive.Folder{}, fmt.Errorf("%w; there are folders only for the values that are listed here", grammar.NoSuchName(name))
+		return hive.Folder{}, fmt.Errorf("%w; %w", grammar.NoSuchName(name), vfs.ErrNoRows)
 	}
 	return folders[i], nil
 }

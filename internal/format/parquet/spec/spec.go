@@ -106,11 +106,15 @@ const (
 
 // The fields of those members.
 const (
-	DecimalScale, DecimalPrecision = 1, 2
-	TimeIsUTC, TimeUnit            = 1, 2
-	IntegerWidth, IntegerIsSigned  = 1, 2
-	GeoCRS, GeoAlgorithm           = 1, 2
-	VariantVersion                 = 1
+	DecimalScale     = 1
+	DecimalPrecision = 2
+	TimeIsUTC        = 1
+	TimeUnit         = 2
+	IntegerWidth     = 1
+	IntegerIsSigned  = 2
+	GeoCRS           = 1
+	GeoAlgorithm     = 2
+	VariantVersion   = 1
 )
 
 // The members of the union TimeUnit.
@@ -204,7 +208,9 @@ const (
 
 // PageEncodingStats.
 const (
-	UsagePageType, UsageEncoding, UsagePages = 1, 2, 3
+	UsagePageType = 1
+	UsageEncoding = 2
+	UsagePages    = 3
 )
 
 // PageHeader.
@@ -240,8 +246,10 @@ const (
 
 // OffsetIndex and its PageLocation.
 const (
-	OffsetIndexPages                               = 1
-	LocationOffset, LocationSize, LocationFirstRow = 1, 2, 3
+	OffsetIndexPages = 1
+	LocationOffset   = 1
+	LocationSize     = 2
+	LocationFirstRow = 3
 )
 
 // ColumnIndex.
