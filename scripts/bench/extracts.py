@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow.dataset as ds
 from harness import BINARY, Bench, Report, Sample, command, require, timed
+from inputs import demo
 from planners import java_table
 from rows import duck
 
@@ -61,7 +62,7 @@ def folders(bench: Bench, report: Report) -> None:
 
 
 def run(bench: Bench) -> None:
-    table = bench.kept("demo", lambda path: command(BINARY, "demo", path))
+    table = demo(bench)
     with Report("Extracts") as report:
         for ending in ("csv", "parquet"):
             parts(bench, table, ending, report)

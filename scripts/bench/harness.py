@@ -139,8 +139,10 @@ class Finished:
     peak_memory: int  # in bytes; Linux gives no less than this process has used
 
 
-def command(*words: Word, keep: bool = True, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> Finished:
-    """Runs a program, which must succeed. Unless keep is set, its output goes to /dev/null."""
+def command(
+    *words: Word, keep: bool = True, env: Mapping[str, str] | None = None, cwd: Path | None = None, exits: int = 0
+) -> Finished:
+    """Runs a program, which must end with that status. Unless keep is set, its output goes to /dev/null."""
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         stdout = output if keep else subprocess.DEVNULL
         start = time.perf_counter()
@@ -154,7 +156,8 @@ def command(*words: Word, keep: bool = True, env: Mapping[str, str] | None = Non
         process.returncode = os.waitstatus_to_exitcode(status)
         errors.seek(0)
         require(
-            status == 0, f"{words} ended with {process.returncode}: {errors.read()[-4000:].decode(errors='replace')}"
+            process.returncode == exits,
+            f"{words} ended with {process.returncode}: {errors.read()[-4000:].decode(errors='replace')}",
         )
         output.seek(0)
         return Finished(output.read().decode(), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)

@@ -25,3 +25,7 @@ def cold_ls(table: Path, view: str, *flags: Word) -> Finished:
 
 def count_files(view: Path) -> int:
     return len(os.listdir(view))
+
+
+def demo(bench: Bench) -> Path:
+    return bench.kept("demo", lambda path: command(BINARY, "demo", path))

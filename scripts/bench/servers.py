@@ -193,3 +193,16 @@ def hdfs(home: Path) -> Iterator[Hadoop]:
         running(*java, f"{server}.datanode.DataNode", ready=has_room),
     ):
         yield hadoop
+
+
+@contextmanager
+def rest_catalog(database: Path) -> Iterator[str]:
+    """Yields the uri of Apache Iceberg's REST fixture, over the catalog "prod" of a SQLite file."""
+    port, jars, classes = free_port(), f"{TOOLS}/rest/*", database.parent / "classes"
+    source = ROOT / "internal/testing/servertest/testdata/RestServer.java"
+    command("javac", "-proc:none", "-cp", jars, "-d", classes, source)
+    env = {"CATALOG_TYPE": "jdbc", "CATALOG_URI": f"jdbc:sqlite:{database}", "CATALOG_WAREHOUSE": str(database.parent)}
+    env |= {f"CATALOG_S3_{name}": "unused" for name in ("ACCESS__KEY__ID", "SECRET__ACCESS__KEY", "SESSION__TOKEN")}
+    java = ["java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{classes}:{jars}"]
+    with running(*java, "org.apache.iceberg.rest.RestServer", str(port), env=env, ready=lambda: listening(port)):
+        yield f"http://127.0.0.1:{port}"

@@ -152,11 +152,18 @@ class Lake:
         return Sample([built], "B"), Sample([asked], "B")
 
 
+def scale_of(bench: Bench) -> float:
+    return 0.1 if bench.quick else 1
+
+
+def tables(bench: Bench) -> Path:
+    return bench.kept(f"tpch-{scale_of(bench)}", lambda path: write(bench, path, scale_of(bench))) / "db"
+
+
 def run(bench: Bench) -> None:
-    scale, peer = 0.1 if bench.quick else 1, "DuckDB `iceberg_scan`"
-    lake = Lake(bench, bench.kept(f"tpch-{scale}", lambda path: write(bench, path, scale)) / "db")
+    lake, peer = Lake(bench, tables(bench)), "DuckDB `iceberg_scan`"
     queries = [sql for (sql,) in lake.connect().sql("SELECT query FROM tpch_queries() ORDER BY query_nr").fetchall()]
-    with Report(f"TPC-H at scale factor {scale}") as report:
+    with Report(f"TPC-H at scale factor {scale_of(bench)}") as report:
         for state, title, target in (DELETED, "with deletes", 2), (LOADED, "with no deletes", 1.1):
             theirs, cold, again = lake.race(*(functools.partial(lake.by_duckdb, sql, state) for sql in queries))
             report.add(f"the 22 queries {title}, each on a new mount", cold, peer, theirs, at_most=target)

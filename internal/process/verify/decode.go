@@ -3,6 +3,7 @@ package verify
 import (
 	"bytes"
 	"context"
+	"math"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/content/deletes"

@@ -3,6 +3,7 @@
 //	tables SHAPE N DIR
 //
 // Most shapes are metadata alone. In those, file i holds the ids from 1000i to 1000i+999.
+// $LOCATION is where the table will be copied to.
 package main
 
 import (
@@ -33,6 +34,7 @@ var shapes = map[string]func(dir string, n int) error{
 	"megabytes": megabytes,
 	"adopt":     adopt,
 	"rewritten": rewritten,
+	"crumbs":    crumbs,
 }
 
 func main() {
@@ -54,7 +56,7 @@ func create(dir string, columns int) (*tablegen.Table, error) {
 	for id := 2; id <= columns; id++ {
 		fields = append(fields, tablegen.Column(int32(id), fmt.Sprint("c", id), "long"))
 	}
-	return tablegen.Create(dir, tablegen.Config{Fields: fields})
+	return tablegen.Create(dir, tablegen.Config{Fields: fields, Location: os.Getenv("LOCATION")})
 }
 
 func dataPath(table *tablegen.Table, i int) string {
@@ -151,6 +153,23 @@ func megabytes(dir string, n int) error {
 	})
 	if err == nil {
 		_, err = table.Append(file)
+	}
+	return err
+}
+
+// crumbs writes n data files of one byte, for work that only looks whether they are there.
+func crumbs(dir string, n int) error {
+	table, err := create(dir, 10)
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(dir, "data"), 0o777)
+	}
+	var all []tablegen.File
+	for i := 0; i < n && err == nil; i++ {
+		all = append(all, tablegen.File{Path: dataPath(table, i), Rows: 1, Size: 1})
+		err = os.WriteFile(all[i].Path, []byte{0}, 0o666)
+	}
+	if err == nil {
+		_, err = table.Commit(tablegen.Commit{Add: all, FilesPerManifest: 1000})
 	}
 	return err
 }

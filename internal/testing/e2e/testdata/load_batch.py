@@ -1,4 +1,4 @@
-"""Applies a batch of `icebergfs follow` to the SQLite file that it is given, once, and slowly enough to be killed at it."""
+"""Applies a batch of `icebergfs follow` to a SQLite file, once, and slowly enough to be killed at it."""
 
 import json
 import os
