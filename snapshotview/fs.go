@@ -70,14 +70,14 @@ type Options struct {
 // It is safe for concurrent use.
 type FS struct {
 	files   *vfs.FS
-	closers []func() error // to be called from last to first
+	closers *[]func() error // to be called from last to first; a pointer keeps the type comparable
 }
 
 // Open loads a source: a table's directory or metadata file, a warehouse
 // directory, or a catalog such as "prod:" or "prod:shop.orders". The context
 // covers this call only.
 func Open(ctx context.Context, name string, options Options) (*FS, error) {
-	f := new(FS)
+	f := &FS{closers: new([]func() error)}
 	if err := f.open(ctx, name, options); err != nil {
 		_ = f.Close() // the first error says more
 		return nil, err
@@ -91,7 +91,7 @@ func (f *FS) open(ctx context.Context, name string, o Options) (err error) {
 		if err != nil {
 			return err
 		}
-		f.closers = append(f.closers, o.Cache.Close)
+		*f.closers = append(*f.closers, o.Cache.Close)
 	}
 	store, counters := memo.Unseal(o.Cache), new(metrics.Set)
 	from, err := source.Open(ctx, name, source.Options{
@@ -112,7 +112,7 @@ func (f *FS) open(ctx context.Context, name string, o Options) (err error) {
 			},
 		},
 	})
-	f.closers = append(f.closers, func() error {
+	*f.closers = append(*f.closers, func() error {
 		end()
 		tree.Tables.Close()
 		return from.Catalog.Close()
@@ -153,7 +153,7 @@ func (f *FS) ReadLink(name string) (string, error) { return f.files.ReadLink(nam
 
 // Close ends the work in flight. Unmount the tree and close its files first.
 func (f *FS) Close() (err error) {
-	for _, closer := range slices.Backward(f.closers) {
+	for _, closer := range slices.Backward(*f.closers) {
 		err = errors.Join(err, closer())
 	}
 	return err

@@ -104,7 +104,7 @@ func sasLogin(name, token string) (objects.Login, error) {
 	}
 	sas := objects.Login{Name: "the SAS token in " + name, Remedy: "it must allow reading and listing here", Secrets: []string{token, fields.Encode(), fields.Get("sig")}}
 	if expiry, err := time.Parse(time.RFC3339, fields.Get("se")); err == nil && time.Now().After(expiry) {
-		sas.Remedy = "it expired at " + expiry.Format(time.RFC3339) + ", so get a new one"
+		sas.Fault = "it expired at " + expiry.Format(time.RFC3339) + ", so get a new one"
 	}
 	sas.Sign = func(r *http.Request) { r.URL.RawQuery = strings.TrimPrefix(r.URL.RawQuery+"&"+fields.Encode(), "&") }
 	return sas, nil

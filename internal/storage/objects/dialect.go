@@ -56,6 +56,7 @@ type Object struct {
 type Login struct {
 	Name   string // for people, such as "the token in gcs.oauth2.token"
 	Remedy string // what to change if it is refused
+	Fault  string // what is known to be wrong with it, whatever the server says
 
 	Token   string              // a fixed bearer token
 	Source  bearer.Login        // or where to get one

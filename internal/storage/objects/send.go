@@ -113,7 +113,7 @@ func (s *sending) explain(response *http.Response, r Refusal) error {
 	case status == http.StatusPreconditionFailed:
 		return remote.Changed(s.uri)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, r.Code == "PublicAccessNotPermitted":
-		return fault.Denied("%s: %s (it was sent %s: %s)", s.uri, said, s.Login.Name, cmp.Or(r.Remedy, s.Login.Remedy))
+		return fault.Denied("%s: %s (it was sent %s: %s)", s.uri, said, s.Login.Name, cmp.Or(s.Login.Fault, r.Remedy, s.Login.Remedy))
 	}
 	return fmt.Errorf("%s: %s (%s)", s.uri, said, cmp.Or(r.Remedy, "check "+s.Setting))
 }
