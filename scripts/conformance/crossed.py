@@ -119,9 +119,10 @@ def by_pyarrow(r: Random, rows: pa.Table, path: Path) -> None:
 
 def by_duckdb(r: Random, rows: pa.Table, path: Path) -> None:
     how = f"COMPRESSION {r.choice(['zstd', 'snappy', 'gzip'])}, PARQUET_VERSION {r.choice(['V1', 'V2', 'V2'])}"
+    ids = {name: i for i, name in enumerate(rows.column_names, 1)}
     with database() as db:
         db.register("source", rows)
-        db.execute(f"COPY source TO ? (FIELD_IDS 'auto', {how})", [str(path)])
+        db.execute(f"COPY source TO ? (FIELD_IDS {ids}, {how})", [str(path)])
 
 
 def by_polars(r: Random, rows: pa.Table, path: Path) -> None:

@@ -68,6 +68,8 @@ func runExamples(t *testing.T, sales, examples string) {
 		if line = strings.TrimSpace(line); line == "icebergfs serve ./sales" { // in the background, and on a free port
 			env = append(env, startEndpoint(t, nil, sales).clientEnv()...)
 			continue
+		} else if line == "icebergfs browse ./sales" { // which runs until it is stopped
+			line = `coproc ` + line + ` --no-open; trap "kill $COPROC_PID" EXIT; read -r _ address <&"$COPROC"; curl -fsSL --noproxy '*' -b /dev/null "$address" | grep -c sales`
 		}
 		shell := servertest.Command("bash", "-ec", line)
 		shell.Dir, shell.Env = dir, append(append(shell.Env, env...), "NOTIFY_SOCKET=")

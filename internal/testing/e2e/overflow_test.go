@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	peer "github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress/brotli"
+	"github.com/parquet-go/parquet-go/compress/zstd"
 
 	"icebergfs/internal/schema"
 	"icebergfs/internal/tablegen"
@@ -26,15 +26,15 @@ func TestAFileWhoseSlotOverflowsIsServedAtTheNextOpen(t *testing.T) {
 	type row struct {
 		Blob []byte `parquet:"blob,plain,id(1)"`
 	}
-	noise, rows := make([]byte, 9<<20), []row{}
+	noise, rows := make([]byte, 5<<20), []row{}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	for blob := range slices.Chunk(slices.Repeat(noise, 2), 64<<10) {
+	for blob := range slices.Chunk(slices.Repeat(noise, 3), 1<<20) {
 		rows = append(rows, row{blob})
 	}
 	field, stored := tablegen.Column(1, "blob", "binary"), filepath.Join(t.TempDir(), "stored.parquet")
 	field.Required = true
 	table, createErr := tablegen.Create(t.TempDir(), tablegen.Config{Fields: []schema.Field{field}})
-	writeErr := peer.WriteFile(stored, rows, peer.Compression(&brotli.Codec{Quality: 5, LGWin: 24}), peer.PageBufferSize(64<<20))
+	writeErr := peer.WriteFile(stored, rows, peer.Compression(&zstd.Codec{Level: zstd.SpeedBestCompression}), peer.PageBufferSize(64<<20), peer.SkipPageStatistics("blob"), peer.SkipPageBounds("blob"))
 	file, err := tablegen.Describe(stored)
 	if err := errors.Join(createErr, writeErr, err); err != nil {
 		t.Fatal(err)

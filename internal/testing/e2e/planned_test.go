@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"icebergfs/internal/tablegen"
 	"icebergfs/internal/testing/mounttest"
 	"icebergfs/internal/testing/servertest"
 )
@@ -53,12 +55,17 @@ func TestTablesThatAServerPlans(t *testing.T) {
 		t.Fatal(err)
 	}
 	servertest.Run(t, servertest.Python(t, filepath.Join("testdata", "move_deletes.py"), l.warehouse))
+	writeInPlace(t, filepath.Join(l.warehouse, "db", "in_place"))
 	l.upstream = servertest.Planning(t, l.warehouse).URI
 
 	t.Run("give Spark's rows", func(t *testing.T) {
 		m, _ := l.mount(t, plansItself)
 		check := filepath.Join(root, "scripts", "conformance", "check.py")
-		t.Log(servertest.Run(t, servertest.Python(t, check, l.set, m.Dir, "--checks", "rows,parts")))
+		t.Log(servertest.Run(t, servertest.Python(t, check, l.set, m.Dir, "--checks", "rows,parts", "--skip", "version_1")))
+		// The adapter breaks off in the middle of its answer for that table, with the status 200.
+		if text, err := os.ReadFile(m.Path("db/version_1/count.txt")); !errors.Is(err, syscall.EIO) {
+			t.Errorf("half a plan gave %q, %v", text, err)
+		}
 	})
 	t.Run("under a policy that changes", l.followPolicy)
 	t.Run("and nothing more", l.refuseWhatIsStored)
@@ -70,6 +77,23 @@ func TestTablesThatAServerPlans(t *testing.T) {
 			t.Errorf("got %v, and the log %s", err, m.Read(t, ".icebergfs/errors.log"))
 		}
 	})
+}
+
+// writeInPlace writes a table that can also be read with no plan, since its manifests name its files where they are.
+func writeInPlace(t *testing.T, dir string) {
+	table, err := tablegen.Create(dir, tablegen.Config{Fields: upsertedFields})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var rows []tablegen.Row
+	for id := range int64(100) {
+		rows = append(rows, tablegen.Row{{Int: id}, {Int: -id}})
+	}
+	file, writeErr := table.WriteData(nil, slices.Values(rows))
+	deletes, deleteErr := table.WritePositionDeletes(file, 3, 70)
+	if _, err := table.Append(file, deletes); errors.Join(writeErr, deleteErr, err) != nil {
+		t.Fatal(writeErr, deleteErr, err)
+	}
 }
 
 // rowPolicy plans with a residual for every file.
@@ -96,7 +120,7 @@ func rowsIn(view string) (counts [4]int, err error) {
 func (l plannedLake) followPolicy(t *testing.T) {
 	const refresh = 200 * time.Millisecond
 	m, enact := l.mount(t, nil, "--refresh", refresh.String())
-	view, err := filepath.EvalSymlinks(m.Path("db/position_deletes/current"))
+	view, err := filepath.EvalSymlinks(m.Path("db/in_place/current"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -53,12 +53,17 @@ func TestWhatIsStoredIsWhatSparkFinds(t *testing.T) {
 	}
 	m := mounttest.Mount(t, table)
 
-	stored, current := map[string]int64{}, map[string]int64{}
+	stored, current, unreadable := map[string]int64{}, map[string]int64{}, []string{}
 	for _, cells := range cellsOf(m.Read(t, "retained/where.customer.eq.3/hits.tsv")) {
 		name := strings.TrimPrefix(cells[0], table+"/")
-		if stored[name], _ = strconv.ParseInt(cells[2], 10, 64); cells[3] != "0" {
+		if strings.HasPrefix(cells[1], "not searched: ") {
+			unreadable = append(unreadable, name)
+		} else if stored[name], _ = strconv.ParseInt(cells[2], 10, 64); cells[3] != "0" {
 			current[name], _ = strconv.ParseInt(cells[3], 10, 64)
 		}
+	}
+	if !slices.Equal(unreadable, []string{"data/part=0/stray.parquet"}) {
+		t.Errorf("hits.tsv could not search %q", unreadable)
 	}
 	if !maps.Equal(stored, spark.Stored) || !maps.Equal(current, spark.Current) || len(stored) <= len(current) {
 		t.Errorf("hits.tsv has %v stored and %v current; pyarrow and Spark have %v and %v", stored, current, spark.Stored, spark.Current)

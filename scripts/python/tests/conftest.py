@@ -29,7 +29,7 @@ def lake(tables):
 
 @pytest.fixture(scope="session")
 def manual():
-    return (ROOT / "docs" / "python.md").read_text()
+    return (ROOT / "docs" / "reference" / "python.md").read_text()
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ import org.apache.iceberg.types.Types;
 import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
 import org.eclipse.jetty.server.Server;
 
-/** Serves the tables under WAREHOUSE/db with Iceberg's own scan planning. They were written at file:/warehouse. */
+/** Serves the tables under WAREHOUSE/db with Iceberg's own scan planning. They were written there, or at file:/warehouse. */
 public class PlanningServer {
   public static void main(String[] args) throws Exception {
     var catalog = new InMemoryCatalog();
@@ -30,6 +30,7 @@ public class PlanningServer {
       String current = null;
       for (var file : Files.list(dir.resolve("metadata")).toList()) {
         new InMemoryFileIO().addFile(metadata + file.getFileName(), Files.readAllBytes(file));
+        new InMemoryFileIO().addFile(file.toString(), Files.readAllBytes(file));
         if (file.getFileName().toString().startsWith("v" + hint + ".")) {
           current = metadata + file.getFileName();
         }
