@@ -17,6 +17,8 @@ type blobWriter struct {
 	err     error
 }
 
+var pendingPages = sync.Pool{New: func() any { return new([pageSize]byte) }}
+
 func (w *blobWriter) Write(p []byte) (int, error) {
 	written := 0
 	for written < len(p) && w.err == nil {

@@ -87,6 +87,9 @@ func (bs *blobs) open(b *blob) *blobReader {
 func (bs *blobs) build(ctx context.Context, key memo.Key, write func(context.Context, io.Writer) error) (built *blobReader, err error) {
 	bs.misses.Add(1)
 	w := &blobWriter{ctx: ctx, blobs: bs, blob: &blob{key: key}}
+	pending := pendingPages.Get().(*[pageSize]byte)
+	defer pendingPages.Put(pending)
+	w.pending = pending[:0]
 	defer func() {
 		if built == nil { // after a panic too
 			bs.mu.Lock()
