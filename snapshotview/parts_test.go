@@ -229,3 +229,14 @@ func TestMoreReports(t *testing.T) {
 	}
 	f.expectFailure("diff/2026-13-01..current", fs.ErrNotExist, "nor is it a time")
 }
+
+func TestFoldersAndShardsShareTheirViewsPlan(t *testing.T) {
+	f := sampleOrders(t)
+	f.names("current")
+	for _, subset := range []string{"partitions/region=eu", "shard.0-of-2"} {
+		before := f.counter("plans")
+		if f.names("current/" + subset); f.counter("plans") != before+1 {
+			t.Errorf("%s took %d plans", subset, f.counter("plans")-before)
+		}
+	}
+}

@@ -186,7 +186,7 @@ def one_column(report: Report, table: Table, kind: str, widened: Table | None) -
     work, time = f"{KINDS[kind]}: 1 column of 30", Sample([run[0] for run in ours])
     report.add(f"{work}, bytes read", share([run[1] for run in ours], table.of.size), at_most=10)
     for name, times in theirs.items():
-        target = 1 if name == "PyIceberg" else 4 if "DuckDB" in name else None
+        target = 1 if name == "PyIceberg" else 3 if "DuckDB" in name else None
         report.add(work, time, name, Sample(times), at_most=target)
     if widened:
         report.add("the same, with the next column widened", Sample(wider), "before it was", time, at_most=1.1)

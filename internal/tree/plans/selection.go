@@ -112,7 +112,7 @@ func (s Selection) run(ctx context.Context, state *funnel.Table) (*funnel.Plan, 
 
 func (s Selection) firstSteps(n int) grammar.Query {
 	q := s.query
-	q.Steps = q.Steps[:n]
+	q.Steps = append([]grammar.Step(nil), q.Steps[:n]...) // none must be nil, to share the key of the view itself
 	return q
 }
 
