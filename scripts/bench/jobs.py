@@ -31,13 +31,18 @@ def verify_missing(bench: Bench, report: Report) -> None:
 
 
 def list_lake(bench: Bench, report: Report) -> None:
-    install("rest")
+    from storage import client
+
+    install("rest", "minio")
     count, database = bench.size(2000, 100), bench.scratch / "catalog.db"
-    metadata = str(newest_metadata(demo(bench)))
-    with servers.rest_catalog(database) as near, servers.proxy(near, 30) as far:
+    metadata = f"{BUCKET}/v1.metadata.json"
+    with servers.minio(bench.scratch) as s3, servers.rest_catalog(database, s3) as near, servers.proxy(near, 30) as far:
+        client(s3).create_dir(BUCKET)
+        with client(s3).open_output_stream(metadata) as copy:
+            copy.write(newest_metadata(demo(bench)).read_bytes())
         with closing(sqlite3.connect(database)) as db, db:
             columns = "catalog_name, table_namespace, table_name, metadata_location"
-            rows = [(f"n{i % 20}", f"t{i}", metadata) for i in range(count)]
+            rows = [(f"n{i % 20}", f"t{i}", f"s3://{metadata}") for i in range(count)]
             db.executemany(f"INSERT INTO iceberg_tables ({columns}) VALUES ('prod', ?, ?, ?)", rows)
         words: list[Word] = [BINARY, "cat", BOUNDED, "-p", f"uri={far.url}", "any:", "tables.tsv"]
         runs = [command(*words) for _ in range(3 + bench.runs)][3:]  # the first ones warm the JVM

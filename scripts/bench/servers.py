@@ -196,13 +196,15 @@ def hdfs(home: Path) -> Iterator[Hadoop]:
 
 
 @contextmanager
-def rest_catalog(database: Path) -> Iterator[str]:
+def rest_catalog(database: Path, s3: str) -> Iterator[str]:
     """Yields the uri of Apache Iceberg's REST fixture, over the catalog "prod" of a SQLite file."""
     port, jars, classes = free_port(), f"{TOOLS}/rest/*", database.parent / "classes"
     source = ROOT / "internal/testing/servertest/testdata/RestServer.java"
     command("javac", "-proc:none", "-cp", jars, "-d", classes, source)
-    env = {"CATALOG_TYPE": "jdbc", "CATALOG_URI": f"jdbc:sqlite:{database}", "CATALOG_WAREHOUSE": str(database.parent)}
-    env |= {f"CATALOG_S3_{name}": "unused" for name in ("ACCESS__KEY__ID", "SECRET__ACCESS__KEY", "SESSION__TOKEN")}
+    env = {"CATALOG_TYPE": "jdbc", "CATALOG_URI": f"jdbc:sqlite:{database}", "CATALOG_WAREHOUSE": f"s3://{BUCKET}"}
+    env["CATALOG_IO__IMPL"] = "org.apache.iceberg.aws.s3.S3FileIO"
+    env |= {"CATALOG_S3_ENDPOINT": s3, "CATALOG_S3_PATH__STYLE__ACCESS": "true", "CATALOG_CLIENT_REGION": REGION}
+    env |= {"CATALOG_S3_ACCESS__KEY__ID": KEY, "CATALOG_S3_SECRET__ACCESS__KEY": SECRET, "CATALOG_S3_SESSION__TOKEN": ""}
     java = ["java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{classes}:{jars}"]
     with running(*java, "org.apache.iceberg.rest.RestServer", str(port), env=env, ready=lambda: listening(port)):
         yield f"http://127.0.0.1:{port}"

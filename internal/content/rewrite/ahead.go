@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"icebergfs/internal/format/parquet/splice"
 	"icebergfs/internal/format/parquet/writer"
 )
 
@@ -14,8 +13,8 @@ import (
 // core busy and leave storage idle in between. So what has been read is taken as
 // a sign of what will be:
 //
-//   - A reader that is past the first segment of a chunk wants all of it.
-//   - So does one that starts on a remote chunk, all of which is being fetched.
+//   - A reader that is deeper into a chunk than read-ahead strays wants all of it.
+//   - So does one that jumps to a remote chunk, all of which is being fetched.
 //   - One that has read several neighbours whole may want those that follow. It
 //     gets a quarter as much again, so that about a fifth of the work may be wasted.
 //   - One that has read every column of a row group is copying or scanning, and gets mostAhead.
@@ -28,6 +27,9 @@ const (
 
 	// A reader that has taken this many parts, and bytes, in a row is not picking a column.
 	sweepParts, sweepBytes = 4, 2 << 20
+
+	// mostStrayed is how far the kernel reads past what a program asked for, where it does.
+	mostStrayed = 256<<10 + kernelPage
 
 	// mostLooked bounds the parts that are looked at, either way, when one is finished.
 	mostLooked = 1024
@@ -77,7 +79,7 @@ func (a *ahead) observe(i int, bytes int64) {
 	defer a.mu.Unlock()
 	wasRead := a.isRead(i)
 	a.read[i] += bytes
-	if a.read[i] > splice.FirstSegment || a.file.stored.isRemote() && i > 1 { // a look at the magic strays into the first chunk
+	if a.read[i] > mostStrayed || a.file.stored.isRemote() && a.hasJumpedTo(i) {
 		a.enqueue(i)
 	}
 	if !wasRead && a.isRead(i) {
@@ -91,6 +93,15 @@ func (a *ahead) observe(i int, bytes int64) {
 		a.working++
 		go a.work()
 	}
+}
+
+// hasJumpedTo is false of the first chunk, into which a look at the magic strays.
+func (a *ahead) hasJumpedTo(i int) bool {
+	before := i - 1
+	for before > 0 && a.file.parts[before].From == writer.Zeros {
+		before--
+	}
+	return before > 0 && a.read[before] <= kernelPage
 }
 
 // window returns how far to build beyond a part that has been read.

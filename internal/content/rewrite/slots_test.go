@@ -199,7 +199,7 @@ func TestBytesDependNeitherOnTheOrderOfReadsNorOnTheCache(t *testing.T) {
 	}
 
 	// Segments on disk outlive a release, so other bytes need another Edition.
-	const version, digest = 2, "12f35a1397f67221"
+	const version, digest = 3, "cd3bcb646299a782"
 	if got := fmt.Sprintf("%.8x", sha256.Sum256(want)); got != digest || Edition != version {
 		t.Errorf("version %d builds bytes with the digest %s: raise Edition if they have changed, and note both here", Edition, got)
 	}

@@ -2,7 +2,6 @@ package funnel
 
 import (
 	"context"
-	"math/big"
 	"slices"
 
 	"icebergfs/internal/base/memo"
@@ -22,13 +21,13 @@ import (
 // A HeldManifest is one of the distinct manifests of all snapshots.
 type HeldManifest struct {
 	*manifest.Info
-	Keepers *big.Int // a bit for each index in Table.Snapshots
+	Keepers *metadata.Set
 }
 
 // heldManifests are the distinct manifests of all snapshots.
 type heldManifests struct {
 	infos   []manifest.Info
-	keepers []*big.Int // for each, a bit for each index in Table.Snapshots
+	keepers []*metadata.Set // for each
 }
 
 func (t *Table) heldManifests(ctx context.Context) (*heldManifests, error) {
@@ -39,25 +38,25 @@ func (t *Table) heldManifests(ctx context.Context) (*heldManifests, error) {
 		}
 		defer memory.Release()
 		held, index := new(heldManifests), map[string]int{}
-		newest, each := len(t.Snapshots)-1, int64(sourceSize+len(t.Snapshots)/8)
+		newest, size := len(t.Snapshots)-1, int64(0)
 		const listsInFlight = 16
 		err = inTurn(ctx, len(t.Snapshots), listsInFlight, func(int) int64 { return 1 },
 			func(ctx context.Context, i int) ([]manifest.Info, error) {
 				return t.Manifests(ctx, t.Snapshots[newest-i])
 			},
 			func(i int, list []manifest.Info) error {
-				before := len(held.infos)
 				for _, info := range list {
 					at, known := index[info.Path]
 					if !known {
 						at, index[info.Path] = len(held.infos), len(held.infos)
-						held.infos, held.keepers = append(held.infos, info), append(held.keepers, new(big.Int))
+						held.infos, held.keepers = append(held.infos, info), append(held.keepers, new(metadata.Set))
+						size += sourceSize + metadata.SetSize(held.keepers[at])
 					}
-					held.keepers[at].SetBit(held.keepers[at], newest-i, 1)
+					size += metadata.Include(held.keepers[at], newest-i)
 				}
-				return memory.Add(ctx, each*int64(len(held.infos)-before))
+				return memory.Resize(ctx, size)
 			})
-		return held, each * int64(len(held.infos)), err
+		return held, size, err
 	})
 }
 
@@ -115,7 +114,7 @@ func (t *Table) EachHeldManifest(ctx context.Context, filter *predicate.Expr, vi
 	}
 	pruner := t.newPruner(filter, nil)
 	var opened []*manifest.Info
-	var keepers []*big.Int
+	var keepers []*metadata.Set
 	for i := range held.infos {
 		info := &held.infos[i]
 		keep, err := pruner.mayMatch(info)

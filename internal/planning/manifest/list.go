@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"strconv"
 	"unsafe"
 
@@ -52,7 +53,7 @@ func ReadList(ctx context.Context, file []byte, memory memo.Lease) (*List, error
 	if err != nil {
 		return nil, err
 	}
-	decoder, err := newListDecoder(header.SchemaText())
+	decoder, err := listDecoderOf(header.SchemaText())
 	if err != nil {
 		return nil, err
 	}
@@ -99,8 +100,24 @@ func endsInShortBlock(blocks []blockSize) bool {
 	})
 }
 
+// A listDecoder is immutable.
 type listDecoder struct {
+	schemaText          string
 	steps, summarySteps []step
+}
+
+// lastListDecoder serves nearly every list, and to parse a schema takes longer than to decode a short list.
+var lastListDecoder atomic.Pointer[listDecoder]
+
+func listDecoderOf(schemaText []byte) (*listDecoder, error) {
+	if last := lastListDecoder.Load(); last != nil && last.schemaText == string(schemaText) {
+		return last, nil
+	}
+	l, err := newListDecoder(schemaText)
+	if err == nil {
+		lastListDecoder.Store(l)
+	}
+	return l, err
 }
 
 func newListDecoder(schemaText []byte) (*listDecoder, error) {
@@ -108,7 +125,7 @@ func newListDecoder(schemaText []byte) (*listDecoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	var l listDecoder
+	l := listDecoder{schemaText: string(schemaText)}
 	if l.steps, err = compile(record, listFields); err != nil {
 		return nil, err
 	}

@@ -77,6 +77,10 @@ func (t *Table) RevisionByID(id int64) (Revision, error) {
 // ids, since some catalogs list schemas in no order.
 func (t *Table) SchemasUpTo(r Revision) []*schema.Schema {
 	last := r.Schema.ID
+	isLater := func(s *schema.Schema) bool { return s.ID > last }
+	if !slices.ContainsFunc(t.Schemas, isLater) { // the usual case, which spares a look at every snapshot
+		return t.Schemas
+	}
 	for _, s := range t.Snapshots {
 		if r.Snapshot == nil || s.Millis > r.Snapshot.Millis {
 			break
@@ -85,5 +89,5 @@ func (t *Table) SchemasUpTo(r Revision) []*schema.Schema {
 		}
 		last = max(last, *s.SchemaID)
 	}
-	return slices.DeleteFunc(slices.Clone(t.Schemas), func(s *schema.Schema) bool { return s.ID > last })
+	return slices.DeleteFunc(slices.Clone(t.Schemas), isLater)
 }

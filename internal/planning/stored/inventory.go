@@ -5,7 +5,6 @@ package stored
 import (
 	"cmp"
 	"context"
-	"math/big"
 	"net/url"
 	"path"
 	"slices"
@@ -44,7 +43,7 @@ type Inventory struct {
 
 	files   []heldFile
 	index   map[funnel.FileID]uint32
-	sets    []*big.Int        // of snapshots, as in funnel.HeldManifest. The first is empty
+	sets    []*metadata.Set   // the first is empty
 	unsized map[uint32]string // the URIs of the files whose size no metadata gives
 }
 
@@ -74,7 +73,7 @@ func TakeInventory(ctx context.Context, t *funnel.Table, filter *predicate.Expr)
 		}
 		defer memory.Release()
 		s := stocktaking{table: t, filter: filter, memory: memory, Inventory: &Inventory{
-			index: map[funnel.FileID]uint32{}, sets: []*big.Int{new(big.Int)}, unsized: map[uint32]string{},
+			index: map[funnel.FileID]uint32{}, sets: []*metadata.Set{{}}, unsized: map[uint32]string{},
 		}}
 		if err := s.addMetadata(); err != nil {
 			return nil, 0, err
@@ -87,9 +86,10 @@ func TakeInventory(ctx context.Context, t *funnel.Table, filter *predicate.Expr)
 // A stocktaking fills an Inventory.
 type stocktaking struct {
 	*Inventory
-	table  *funnel.Table
-	filter *predicate.Expr
-	memory memo.Lease
+	table    *funnel.Table
+	filter   *predicate.Expr
+	memory   memo.Lease
+	setsSize int64
 
 	// The files being added are kept by the set adding. unions has what that makes of each set that they had.
 	adding uint32
@@ -97,15 +97,20 @@ type stocktaking struct {
 }
 
 func (s *stocktaking) footprint() int64 {
-	const perPath, perSet = 400, 64
+	const perPath = 400
 	return int64(cap(s.files))*int64(unsafe.Sizeof(heldFile{})) + int64(len(s.files))*funnel.BytesPerID +
-		int64(len(s.unsized)+len(s.Suspects))*perPath + int64(len(s.sets))*int64(perSet+len(s.table.Snapshots)/8)
+		int64(len(s.unsized)+len(s.Suspects))*perPath + s.setsSize
 }
 
 // keptBy says which snapshots keep the files that are added next.
-func (s *stocktaking) keptBy(snapshots *big.Int) {
-	s.adding, s.sets = uint32(len(s.sets)), append(s.sets, snapshots)
+func (s *stocktaking) keptBy(snapshots *metadata.Set) {
+	s.adding = s.addSet(snapshots)
 	s.unions = map[uint32]uint32{s.adding: s.adding}
+}
+
+func (s *stocktaking) addSet(snapshots *metadata.Set) uint32 {
+	s.sets, s.setsSize = append(s.sets, snapshots), s.setsSize+metadata.SetSize(snapshots)
+	return uint32(len(s.sets) - 1)
 }
 
 // add reports whether the file is new.
@@ -126,7 +131,7 @@ func (s *stocktaking) add(recorded string, role Role, size int64) bool {
 	f := &s.files[i]
 	union, known := s.unions[f.keepers]
 	if !known {
-		union, s.sets = uint32(len(s.sets)), append(s.sets, new(big.Int).Or(s.sets[f.keepers], s.sets[s.adding]))
+		union = s.addSet(metadata.Union(s.sets[f.keepers], s.sets[s.adding]))
 		s.unions[f.keepers] = union
 	}
 	f.keepers = union
@@ -139,7 +144,7 @@ func (s *stocktaking) addMetadata() error {
 	if err != nil {
 		return fault.Corrupt("the metadata of %s does not say plainly which files it uses: %v", t.Location, err)
 	}
-	s.keptBy(new(big.Int))
+	s.keptBy(new(metadata.Set))
 	s.add(t.Source.MetadataLocation, MetadataFile, manifest.Unknown)
 	for _, earlier := range side.Earlier {
 		s.add(earlier.Path, MetadataFile, manifest.Unknown)
@@ -150,7 +155,7 @@ func (s *stocktaking) addMetadata() error {
 		statistics[file.SnapshotID] = append(statistics[file.SnapshotID], file.Path)
 	}
 	for i, snapshot := range t.Snapshots {
-		s.keptBy(new(big.Int).SetBit(new(big.Int), i, 1))
+		s.keptBy(metadata.SetOf(i))
 		s.add(snapshot.ManifestList, ManifestListFile, manifest.Unknown)
 		for _, file := range statistics[snapshot.ID] {
 			s.add(file, StatisticsFile, manifest.Unknown)
@@ -218,10 +223,8 @@ func (s *stocktaking) suspect(info *manifest.Info, recorded string, chunk *manif
 // KeepersOf returns the snapshots that hold the file at a URI, the oldest first. The inventory is t's.
 func (v *Inventory) KeepersOf(t *funnel.Table, uri string) (keepers []*metadata.Snapshot) {
 	if at, known := v.index[funnel.IDOf(uri)]; known {
-		for i, s := range t.Snapshots {
-			if v.sets[v.files[at].keepers].Bit(i) == 1 {
-				keepers = append(keepers, s)
-			}
+		for _, i := range v.sets[v.files[at].keepers].ToArray() {
+			keepers = append(keepers, t.Snapshots[i])
 		}
 	}
 	return keepers

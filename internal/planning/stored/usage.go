@@ -72,7 +72,7 @@ func (v *Inventory) usage(t *funnel.Table, measure func(file uint32) (size int64
 		}
 	}
 	for set, amounts := range bySet {
-		holds := func(id int64) bool { return v.sets[set].Bit(place[id]) == 1 }
+		holds := func(id int64) bool { return v.sets[set].ContainsInt(place[id]) }
 		holders := slices.DeleteFunc(slices.Clone(refs), func(name string) bool { return !holds(t.Refs[name].SnapshotID) })
 		content := amounts[DataFile].Plus(amounts[DeleteFile])
 		u.Metadata = u.Metadata.Plus(amounts[ManifestFile:]...)
@@ -83,7 +83,7 @@ func (v *Inventory) usage(t *funnel.Table, measure func(file uint32) (size int64
 			u.ByRef[holders[0]] = u.ByRef[holders[0]].Plus(content)
 		case len(holders) > 1:
 			u.SeveralRefs = u.SeveralRefs.Plus(content)
-		case v.sets[set].Sign() != 0:
+		case !v.sets[set].IsEmpty():
 			u.Old = u.Old.Plus(content)
 			for role := range u.Expirable {
 				u.Expirable[role] = u.Expirable[role].Plus(amounts[role])

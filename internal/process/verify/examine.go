@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/big"
 	"slices"
 	"sync"
 
@@ -52,7 +51,7 @@ func (r *findings) examine(ctx context.Context, table *funnel.Table, options Opt
 	if table.Source.Planner != nil {
 		return fault.Unsupported("its catalog plans all reads of it, and lets no client read its manifests")
 	}
-	r.table, r.checked = table, new(big.Int)
+	r.table, r.checked, r.indexes = table, new(metadata.Set), map[*metadata.Snapshot]int{}
 	if err := r.choose(options.Snapshot); err != nil {
 		return err
 	}
@@ -86,14 +85,13 @@ func (r *findings) choose(end string) error {
 		return fault.Invalid("--snapshot: %v", err)
 	}
 	for i, s := range r.table.Snapshots {
+		r.indexes[s] = i
 		if end == "" || s == only.Snapshot {
-			r.checked.SetBit(r.checked, i, 1)
+			r.checked.AddInt(i)
 		}
 	}
 	return nil
 }
-
-func oneSnapshot(index int) *big.Int { return new(big.Int).SetBit(new(big.Int), index, 1) }
 
 // enqueue runs the queue once it is full.
 func (e *examiner) enqueue(ctx context.Context, c check, atOnce int) error {
@@ -119,7 +117,7 @@ func (e *examiner) runQueue(ctx context.Context, atOnce int) error {
 			err = e.record(queue[i], problem)
 		}
 	}
-	return cmp.Or(err, e.files.account(ctx, len(e.table.Snapshots)))
+	return cmp.Or(err, e.files.account(ctx))
 }
 
 var errMissing = fault.NotFound("missing")
@@ -182,15 +180,15 @@ func (e *examiner) checkStatistics(ctx context.Context) error {
 		return nil
 	}
 	for _, f := range slices.Concat(side.Statistics, side.PartitionStatistics) {
-		index := slices.Index(e.table.Snapshots, e.table.Snapshot(f.SnapshotID))
-		if index < 0 || e.checked.Bit(index) == 0 {
+		index, ok := e.indexes[e.table.Snapshot(f.SnapshotID)]
+		if !ok || !e.checked.ContainsInt(index) {
 			continue
 		}
 		c := check{uri: e.table.Locate(f.Path), size: f.Size}
 		if e.deep {
 			c.read = func(ctx context.Context) error { return decodeStatistics(ctx, e.table, c.uri, f.Format()) }
 		}
-		if number, isNew := e.files.add(c.uri, statisticsFile, e.files.newSet(oneSnapshot(index))); isNew {
+		if number, isNew := e.files.add(c.uri, statisticsFile, e.files.newSet(metadata.SetOf(index))); isNew {
 			c.number = number
 			e.queue = append(e.queue, c)
 		}

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"math/big"
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/planning/funnel"
+	"icebergfs/internal/planning/metadata"
 )
 
 // A role is what a file is to its table.
@@ -43,11 +43,12 @@ func (h harm) String() string { return [...]string{"missing", "of the wrong size
 type fileSet struct {
 	memory memo.Lease
 
-	numbers map[funnel.FileID]uint32
-	files   []file
-	sets    []*big.Int           // of snapshots, with a bit for each index in Table.Snapshots
-	unions  map[[2]uint32]uint32 // of two sets, while the second is the newest
-	counted int64                // in memory
+	numbers  map[funnel.FileID]uint32
+	files    []file
+	sets     []*metadata.Set
+	unions   map[[2]uint32]uint32 // of two sets, while the second is the newest
+	setsSize int64
+	counted  int64 // in memory
 }
 
 type file struct {
@@ -58,9 +59,13 @@ type file struct {
 }
 
 // newSet returns the index of a set of snapshots, for add.
-func (s *fileSet) newSet(snapshots *big.Int) uint32 {
-	s.sets = append(s.sets, snapshots)
+func (s *fileSet) newSet(snapshots *metadata.Set) uint32 {
 	clear(s.unions)
+	return s.keep(snapshots)
+}
+
+func (s *fileSet) keep(snapshots *metadata.Set) uint32 {
+	s.sets, s.setsSize = append(s.sets, snapshots), s.setsSize+metadata.SetSize(snapshots)
 	return uint32(len(s.sets) - 1)
 }
 
@@ -77,7 +82,7 @@ func (s *fileSet) add(uri string, r role, set uint32) (number uint32, isNew bool
 	pair := [2]uint32{f.neededBy, set}
 	union, known := s.unions[pair]
 	if !known {
-		union, s.sets = uint32(len(s.sets)), append(s.sets, new(big.Int).Or(s.sets[f.neededBy], s.sets[set]))
+		union = s.keep(metadata.Union(s.sets[f.neededBy], s.sets[set]))
 		s.unions[pair], s.unions[[2]uint32{union, set}] = union, union
 	}
 	f.neededBy = union
@@ -85,9 +90,8 @@ func (s *fileSet) add(uri string, r role, set uint32) (number uint32, isNew bool
 }
 
 // account counts what the set has grown by against the memory budget.
-func (s *fileSet) account(ctx context.Context, snapshots int) error {
-	const perSet = 64
-	size := int64(len(s.files))*(funnel.BytesPerID+8) + int64(len(s.sets))*int64(perSet+snapshots/8)
+func (s *fileSet) account(ctx context.Context) error {
+	size := int64(len(s.files))*(funnel.BytesPerID+8) + s.setsSize
 	grown := size - s.counted
 	s.counted = size
 	return s.memory.Add(ctx, grown)

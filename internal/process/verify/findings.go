@@ -3,7 +3,6 @@ package verify
 import (
 	"iter"
 	"maps"
-	"math/big"
 	"slices"
 	"strings"
 
@@ -28,15 +27,16 @@ type findings struct {
 	notes      []string
 
 	table   *funnel.Table
-	checked *big.Int // the snapshots, less those that have expired since
+	indexes map[*metadata.Snapshot]int // in its Snapshots
+	checked *metadata.Set              // the snapshots, less those that have expired since
 	files   fileSet
 	log     memo.Scratch
 
 	tally             [statisticsFile + 1][altered + 1]int64 // the faults
 	unchecked         int64                                  // files
 	hidesFiles        bool                                   // a manifest or a list is not whole
-	damaged, doubtful big.Int                                // the snapshots that need a damaged file, and an unchecked one
-	unreadable        big.Int                                // those that need a damaged file other than of statistics
+	damaged, doubtful metadata.Set                           // the snapshots that need a damaged file, and an unchecked one
+	unreadable        metadata.Set                           // those that need a damaged file other than of statistics
 }
 
 // A badFile is a damaged file.
@@ -83,34 +83,34 @@ func (r *findings) addReason(reason error) {
 
 // settle adds up the outcomes of the files that a snapshot of the latest state needs.
 func (r *findings) settle(latest *funnel.Table) {
-	hadAny := r.checked.Sign() != 0
+	hadAny := !r.checked.IsEmpty()
 	for i, s := range r.table.Snapshots {
 		if !latest.Holds(s) {
-			r.checked.SetBit(r.checked, i, 0)
+			r.checked.Remove(uint32(i))
 		}
 	}
-	if hadAny && r.checked.Sign() == 0 {
+	if hadAny && r.checked.IsEmpty() {
 		r.hasGap, r.reasons = true, []string{"any snapshot, since all that were chosen expired meanwhile; run this again"}
 	}
 	for _, set := range r.files.sets {
-		set.And(set, r.checked)
+		set.And(r.checked)
 	}
 	for _, f := range r.files.files {
 		needers := r.files.sets[f.neededBy]
-		if f.outcome == Whole || needers.Sign() == 0 {
+		if f.outcome == Whole || needers.IsEmpty() {
 			continue
 		}
 		r.hidesFiles = r.hidesFiles || f.role == manifestFile || f.role == manifestList
 		if f.outcome == Unchecked {
 			r.unchecked++
-			r.doubtful.Or(&r.doubtful, needers)
+			r.doubtful.Or(needers)
 			continue
 		}
 		r.faults++
 		r.tally[f.role][f.harm]++
-		r.damaged.Or(&r.damaged, needers)
+		r.damaged.Or(needers)
 		if f.role != statisticsFile {
-			r.unreadable.Or(&r.unreadable, needers)
+			r.unreadable.Or(needers)
 		}
 	}
 	if !r.hasGap && r.unchecked == 0 {
@@ -118,14 +118,16 @@ func (r *findings) settle(latest *funnel.Table) {
 	}
 }
 
-func (r *findings) has(set *big.Int, s *metadata.Snapshot) bool {
-	i := slices.Index(r.table.Snapshots, s)
-	return i >= 0 && set.Bit(i) == 1
+func (r *findings) has(set *metadata.Set, s *metadata.Snapshot) bool {
+	i, ok := r.indexes[s]
+	return ok && set.ContainsInt(i)
 }
 
 // whole returns the snapshots that are known to be whole.
-func (r *findings) whole() *big.Int {
-	return new(big.Int).AndNot(r.checked, new(big.Int).Or(&r.damaged, &r.doubtful))
+func (r *findings) whole() *metadata.Set {
+	whole := r.checked.Clone()
+	whole.AndNot(metadata.Union(&r.damaged, &r.doubtful))
+	return whole
 }
 
 // lastGood returns the newest snapshot, of the current one and its ancestors, that is known to be whole.
@@ -153,7 +155,7 @@ func (r *findings) eachFault() iter.Seq2[badFile, error] {
 			return
 		}
 		var f badFile
-		var described *big.Int // neighbours are mostly needed by the same snapshots
+		var described *metadata.Set // neighbours are mostly needed by the same snapshots
 		for entry, err := range readLog(r.log) {
 			if err != nil {
 				yield(badFile{}, err)
@@ -171,18 +173,16 @@ func (r *findings) eachFault() iter.Seq2[badFile, error] {
 	}
 }
 
-func (r *findings) describe(needers *big.Int) badFile {
+func (r *findings) describe(needers *metadata.Set) badFile {
 	f := badFile{Refs: r.refsAt(needers), hitsCurrent: r.has(needers, r.table.Current)}
-	for i, s := range r.table.Snapshots {
-		if needers.Bit(i) == 1 {
-			f.Snapshots = append(f.Snapshots, report.SnapshotID(s))
-		}
+	for _, i := range needers.ToArray() {
+		f.Snapshots = append(f.Snapshots, report.SnapshotID(r.table.Snapshots[i]))
 	}
 	return f
 }
 
 // refsAt returns the branches and tags that point at any of a set of snapshots.
-func (r *findings) refsAt(set *big.Int) []string {
+func (r *findings) refsAt(set *metadata.Set) []string {
 	names := []string{}
 	for _, name := range slices.Sorted(maps.Keys(r.table.Refs)) {
 		if r.has(set, r.table.Snapshot(r.table.Refs[name].SnapshotID)) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/big"
 	"slices"
 	"strconv"
 
@@ -20,7 +19,7 @@ import (
 // A heldManifest is one of the distinct manifests of the snapshots.
 type heldManifest struct {
 	info     manifest.Info
-	neededBy *big.Int
+	neededBy *metadata.Set
 
 	// revision is the oldest that has it. Its schema has every column that any snapshot reads from its files.
 	revision metadata.Revision
@@ -35,7 +34,7 @@ const (
 func (e *examiner) checkLists(ctx context.Context) ([]*heldManifest, error) {
 	var indexes []int
 	for i := range e.table.Snapshots {
-		if e.checked.Bit(i) == 1 {
+		if e.checked.ContainsInt(i) {
 			indexes = append(indexes, i)
 		}
 	}
@@ -49,21 +48,22 @@ func (e *examiner) checkLists(ctx context.Context) ([]*heldManifest, error) {
 		if err := e.runQueue(ctx, listsAtOnce); err != nil {
 			return nil, err
 		}
-		before := len(held)
+		var grown int64
 		for n, i := range window {
 			s := e.table.Snapshots[i]
 			for _, info := range lists[n] {
 				m := byPath[info.Path]
 				if m == nil {
 					info.Summaries = nil
-					m = &heldManifest{info, new(big.Int), metadata.Revision{Snapshot: s, Schema: e.table.SchemaOf(s)}}
+					m = &heldManifest{info, new(metadata.Set), metadata.Revision{Snapshot: s, Schema: e.table.SchemaOf(s)}}
 					byPath[info.Path], held = m, append(held, m)
+					grown += bytesPerManifest
 					e.options.Progress.Entries.Add(max(info.Files, 0))
 				}
-				m.neededBy.SetBit(m.neededBy, i, 1)
+				grown += metadata.Include(m.neededBy, i)
 			}
 		}
-		if err := e.files.memory.Add(ctx, int64((len(held)-before)*(bytesPerManifest+len(e.table.Snapshots)/8))); err != nil {
+		if err := e.files.memory.Add(ctx, grown); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +77,7 @@ func (e *examiner) queueList(index int, list *[]manifest.Info) {
 		return
 	}
 	uri := e.table.Locate(s.ManifestList)
-	number, _ := e.files.add(uri, manifestList, e.files.newSet(oneSnapshot(index)))
+	number, _ := e.files.add(uri, manifestList, e.files.newSet(metadata.SetOf(index)))
 	e.queue = append(e.queue, check{number: number, uri: uri, read: func(ctx context.Context) error {
 		manifests, err := e.table.Manifests(ctx, s)
 		if err == nil {
@@ -92,7 +92,7 @@ func (e *examiner) queueList(index int, list *[]manifest.Info) {
 
 // queueUnlisted reads each manifest as if it were a snapshot's only one, so that a bad one hides no other.
 func (e *examiner) queueUnlisted(index int, list *[]manifest.Info) {
-	s, set := e.table.Snapshots[index], e.files.newSet(oneSnapshot(index))
+	s, set := e.table.Snapshots[index], e.files.newSet(metadata.SetOf(index))
 	for _, path := range s.Manifests {
 		uri := e.table.Locate(path)
 		number, _ := e.files.add(uri, manifestFile, set)

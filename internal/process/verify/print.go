@@ -4,14 +4,13 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"math/big"
-	"math/bits"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
 
 	"icebergfs/internal/base/escape"
+	"icebergfs/internal/planning/metadata"
 	"icebergfs/internal/report"
 	"icebergfs/internal/report/health"
 )
@@ -26,12 +25,7 @@ func plural[N int | int64](n N, noun string) string {
 	return report.Count(n) + " " + english.PluralWord(int(n), noun, "")
 }
 
-func count(set *big.Int) (n int) {
-	for _, word := range set.Bits() {
-		n += bits.OnesCount(uint(word))
-	}
-	return n
-}
+func count(set *metadata.Set) int { return int(set.GetCardinality()) }
 
 // writeText writes the report for a person. That of a whole table is one line.
 func (r *findings) writeText(w io.Writer) error {

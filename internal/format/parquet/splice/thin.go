@@ -22,15 +22,13 @@ import (
 // that it has, and is compressed again.
 //
 // A chunk in a slot is thinned in segments, each of which starts from the
-// Progress that the one before it left. The first is short, for a reader that
-// wants only the first rows. Every choice depends only
-// on the stored bytes and on Progress, so a segment comes out the same whenever
-// it is built.
+// Progress that the one before it left. The first are short, for a reader that
+// wants only the first rows, or that only strays in. Every choice depends on the
+// stored bytes and on Progress alone, so a segment comes out the same whenever it is built.
 
 const (
-	// FirstSegment and laterSegment count stored bytes.
-	FirstSegment = 128 << 10
-	laterSegment = 4 << 20
+	// These count stored bytes.
+	firstSegment, longestSegment = 128 << 10, 4 << 20
 
 	// largestPooled is the most memory that an idle thinner keeps.
 	largestPooled = 4 << 20
@@ -94,10 +92,8 @@ func (s *Splice) Thin(ctx context.Context, c *Change, goal Goal, from Progress, 
 	t.splice, t.change, t.goal, t.stash, t.lease, t.at, t.live, t.aligned = s, c, goal, stash, lease, from, c.Live.Ranges(), true
 	t.walker = parquet.PageWalker{File: s.file, Leaf: l, Chunk: stored, Until: stored.End(), Window: t.walker.Window[:0]}
 	t.editor.start(s.sources[c.Leaf], stored.Codec)
-	if goal == NextSegment && from.Read == 0 {
-		t.walker.Until = stored.Offset + FirstSegment
-	} else if goal == NextSegment {
-		t.walker.Until = stored.Offset + from.Read + laterSegment
+	if goal == NextSegment {
+		t.walker.Until = stored.Offset + from.Read + min(max(2*from.Read, firstSegment), longestSegment)
 	}
 	if err := t.run(ctx); err != nil {
 		return nil, err
