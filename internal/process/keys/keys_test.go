@@ -2,8 +2,10 @@ package keys
 
 import (
 	"bytes"
+	"io/fs"
 	"log/slog"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -115,4 +117,19 @@ func TestAKeyFileAsEditorsAndShellsWriteIt(t *testing.T) {
 	if _, err := read(plain); err != nil || !strings.Contains(log.String(), "chmod 600") {
 		t.Errorf("a file that others can read drew %q, %v", &log, err)
 	}
+}
+
+func FuzzKeyFile(f *testing.F) {
+	f.Add("- id: finance\n  secret: a-long-text\n  tables: [shop/orders, \"ledger/*\", \"**/x\"]\n", "ledger/2026")
+	f.Fuzz(func(t *testing.T, text, table string) {
+		keys, _ := parse([]byte(text))
+		for id, key := range keys {
+			if id == "" || key.Secret == "" {
+				t.Errorf("the key %q has the secret %q", id, key.Secret)
+			}
+			if namespace := path.Dir(table); fs.ValidPath(table) && key.Tables.Show(table, true) && !key.Tables.Show(namespace, false) {
+				t.Errorf("%v shows the table %q, and not its namespace", key.Tables, table)
+			}
+		}
+	})
 }

@@ -95,19 +95,25 @@ func (r *findings) settle(latest *funnel.Table) {
 	for _, set := range r.files.sets {
 		set.And(r.checked)
 	}
+	alike := map[file]int64{} // most of a manifest's files are, and to join sets is slow
 	for _, f := range r.files.files {
+		if f.outcome != Whole {
+			alike[f]++
+		}
+	}
+	for f, n := range alike {
 		needers := r.files.sets[f.neededBy]
-		if f.outcome == Whole || needers.IsEmpty() {
+		if needers.IsEmpty() {
 			continue
 		}
 		r.hidesFiles = r.hidesFiles || f.role == manifestFile || f.role == manifestList
 		if f.outcome == Unchecked {
-			r.unchecked++
+			r.unchecked += n
 			r.doubtful.Or(needers)
 			continue
 		}
-		r.faults++
-		r.tally[f.role][f.harm]++
+		r.faults += n
+		r.tally[f.role][f.harm] += n
 		r.damaged.Or(needers)
 		if f.role != statisticsFile {
 			r.unreadable.Or(needers)
