@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	peer "github.com/parquet-go/parquet-go"
 
@@ -158,6 +159,20 @@ func TestAReadCostsOnlyTheChunksThatItTouches(t *testing.T) {
 	openServed(t, table, file)
 	if opens, read := m.opens.Load(), m.bytes.Load()-before; opens != 2 || read > 100 {
 		t.Errorf("two opens opened the stored file %d times, and the second read %d bytes", opens, read)
+	}
+}
+
+func TestAReaderOfAWholeRowGroupHasTheNextBuiltAhead(t *testing.T) {
+	t.Parallel()
+	file, _ := eventsWithout(t, everyNth(100)...)
+	table := newTable(t, eventColumns)
+	f, chunks := openServed(t, table, file)
+	_, err := f.ReadAt(t.Context(), make([]byte, chunks[len(chunks)-1].End), 0)
+	check(t, err)
+	for deadline := time.Now().Add(time.Minute); f.(storage.Lazy).Ready(0, f.Size()) < f.Size(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("only %d of %d bytes were built", f.(storage.Lazy).Ready(0, f.Size()), f.Size())
+		}
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"strconv"
+	"sync/atomic"
 	"unsafe"
 
 	"icebergfs/internal/base/memo"

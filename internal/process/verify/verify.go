@@ -84,40 +84,49 @@ func Run(ctx context.Context, from *source.Source, text string, options Options,
 		return tables, fault.Invalid("there is no table in %s, so nothing was checked", text)
 	}
 	options.Progress.Tables.Store(int64(len(members)))
-	turns := make([]chan struct{}, len(members)+1)
-	for i := range turns {
-		turns[i] = make(chan struct{})
-	}
-	close(turns[0])
-	err = parallel.Each(ctx, len(members), tablesAtOnce, func(ctx context.Context, i int) error {
-		var outcome Outcome
-		written, err := options.Cache.Build(ctx, memo.KeyOf("verify", rand.Text()), func(ctx context.Context, w io.Writer) error {
-			r := &findings{name: cmp.Or(members[i].Name.String(), text), deep: options.Deep}
-			defer r.close()
-			if err := r.fill(ctx, from, members[i], options); err != nil {
-				return err
-			}
-			outcome = r.outcome()
-			if options.JSON {
-				return r.writeJSON(w)
-			}
-			return r.writeText(w)
-		})
+	err = parallel.InOrder(parallel.Indexes(len(members)), tablesAtOnce, 0, func(ctx context.Context, i int, emit func(verdict) error) error {
+		v, err := judge(ctx, from, members[i], cmp.Or(members[i].Name.String(), text), options)
 		if err != nil {
 			return err
 		}
-		defer written.Close()
 		options.Progress.TablesDone.Add(1)
-		select {
-		case <-turns[i]:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := emit(v); err != nil {
+			v.report.Close()
+			return err
 		}
-		defer close(turns[i+1])
-		tables[outcome]++
-		return show(io.NewSectionReader(written, 0, written.Size()))
+		return nil
+	})(ctx, func(v verdict) error {
+		defer v.report.Close()
+		tables[v.outcome]++
+		return show(io.NewSectionReader(v.report, 0, v.report.Size()))
 	})
 	return tables, err
+}
+
+// A verdict is on one table. Its report waits in the cache, since it may name a million files.
+type verdict struct {
+	outcome Outcome
+	report  memo.Blob
+}
+
+func judge(ctx context.Context, from *source.Source, member lake.Member, name string, options Options) (verdict, error) {
+	var outcome Outcome
+	report, err := options.Cache.Build(ctx, memo.KeyOf("verify", rand.Text()), func(ctx context.Context, w io.Writer) error {
+		r := &findings{name: name, deep: options.Deep}
+		defer r.close()
+		if err := r.fill(ctx, from, member, options); err != nil {
+			return err
+		}
+		outcome = r.outcome()
+		if options.JSON {
+			return r.writeJSON(w)
+		}
+		return r.writeText(w)
+	})
+	if err != nil {
+		return verdict{}, err
+	}
+	return verdict{outcome, report}, nil
 }
 
 var metadataFile = regexp.MustCompile(`[^\s"]+\.metadata\.json(\.gz)?`)

@@ -117,7 +117,9 @@ func (f backupFile) Attr(context.Context) (vfs.Attr, error) {
 }
 
 // Version is not Portable, since a front end would then put it in a name that the manifests fix.
-func (f backupFile) Version() vfs.Version { return vfs.Version{Digest: f.version.String()} }
+func (f backupFile) Version() vfs.Version {
+	return vfs.Version{Digest: f.version.String(), Named: true}
+}
 
 func (f backupFile) Open(ctx context.Context) (storage.File, error) {
 	state, err := f.view.state(ctx)

@@ -30,14 +30,15 @@ setInterval(() => {
   if (place && !document.hidden) fill(place, place.dataset.again);
 }, pollMillis);
 
-// Storage belongs to this origin alone, port included. So it can lead a browser that
-// has signed in back to the prefix that its cookie is for.
+// A browser that has signed in sends no cookie after a link from another site, or outside
+// the prefix. Storage belongs to this origin alone, port included, so it can keep that.
 const { home } = document.documentElement.dataset;
 const signIn = document.querySelector("#sign-in");
 if (home) localStorage.prefix = home.split("/")[1];
-if (signIn && localStorage.prefix && !("tried" in signIn.dataset)) {
-  const isThere = location.pathname.startsWith(`/${localStorage.prefix}/`);
-  if (!isThere || "fromElsewhere" in signIn.dataset) location.replace(`/${localStorage.prefix}${signIn.dataset.address}`);
+if (signIn && !("tried" in signIn.dataset)) {
+  const isOutside = localStorage.prefix && !location.pathname.startsWith(`/${localStorage.prefix}/`);
+  if ("fromElsewhere" in signIn.dataset) location.replace(location.pathname + location.search);
+  else if (isOutside) location.replace(`/${localStorage.prefix}${signIn.dataset.address}`);
 }
 
 for (const button of document.querySelectorAll("[data-copy]")) {

@@ -212,8 +212,9 @@ with subprocess.Popen(["icebergfs", "browse", lake, "--no-open"], stdout=subproc
     try:
         with start_chromium() as browser:
             address = server.stdout.readline().split()[-1]
-            browser.get(address)
-            settle()
+            browser.get(f"data:text/html,<a href='{address}'>A link on another site</a>")
+            one("a").click()
+            until(lambda _: texts("#tables"))
             assert browser.execute_script("return document.cookie") == ""
             visit_lake()
             for visit in visit_nested, visit_demo, visit_markup:
