@@ -212,12 +212,12 @@ func TestASlowPartIsLeftForLaterAndEndsWithItsRequest(t *testing.T) {
 		ended <- ctx.Err()
 		return &preview{}, ctx.Err()
 	}
-	s := serve(t, "../../../testdata/spark/warehouse", nil)
 	pages["slow"] = func(v *visit, ctx context.Context) error {
 		v.page = "rows"
 		return v.show(ctx, v.frame(nil, true, &rowsData{}), all)
 	}
-	defer delete(pages, "slow")
+	t.Cleanup(func() { delete(pages, "slow") }) // Cleanups run last to first, so the server has stopped.
+	s := serve(t, "../../../testdata/spark/warehouse", nil)
 	s.expect(s.origin+"/?token="+<-s.tokens, http.StatusOK)
 	s.expect(s.home+"/slow/", http.StatusOK, `id="count">41<`, "?part=preview")
 	<-ended
