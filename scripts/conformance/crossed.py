@@ -101,12 +101,12 @@ def by_pyarrow(r: Random, rows: pa.Table, path: Path) -> None:
         return ["DELTA_BINARY_PACKED"] * (pa.types.is_integer(kind) or pa.types.is_timestamp(kind))
 
     chosen = {f.name: str(r.choice(["PLAIN", "dictionary", *encodings(f.type)])) for f in rows.schema}
-    codec = str(r.choice(["zstd", "zstd", "snappy", "gzip", "lz4", "none"]))
+    codec = str(r.choice(["zstd", "zstd", "snappy", "gzip", "brotli", "lz4", "none"]))
     pq.write_table(
         rows,
         path,
         compression=codec,
-        compression_level=int(r.choice([1, 3, 9])) if codec == "zstd" else None,
+        compression_level=int(r.choice([1, 3, 9, 19])) if codec == "zstd" else None,
         use_dictionary=[name for name, how in chosen.items() if how == "dictionary"],
         column_encoding={name: how for name, how in chosen.items() if how != "dictionary"},
         data_page_version=str(r.choice(["1.0", "2.0"])),

@@ -39,7 +39,7 @@ import (
 //
 // A chunk that is not compressed has a known length, and that bounds its slot. The
 // bound is the only length to trust for a series, whose stored size rests on a
-// regularity that deleted rows break: deltas, and numbers that compress very well.
+// regularity that deleted rows break or that our compressor may miss: see needsBound.
 // If the file has no room for it, the chunk is built at open.
 //
 // Text and noisy numbers have bounds too, but seldom room for them. Their slot is
@@ -112,14 +112,26 @@ func (s *Splice) measure(c *Change) {
 		c.unpacked = max(values*int64(to.Width)-stored.Length*3/4, 0) + values/4*int64(to.Defined+to.Repetition)
 	case c.Thins && rewritesMost(c, stored):
 		c.unpacked = max(stored.PlainSize-stored.Length, 0)
+	case c.Thins && to.Width > 0 && c.Live.gaps > 0:
+		opened := min(2*c.Live.gaps+1, pages) // two for each gap, and the last for the padding
+		if indexed > 0 {
+			opened = pages // a dictionary that loses an entry changes them all
+		}
+		c.unpacked = max(stored.PlainSize-stored.Length, 0) / pages * opened
 	}
-	isSeries := hasDeltas || to.Width > 0 && stored.PlainSize/seriesRatio > stored.Length
-	if isSeries {
+	if hasDeltas || to.Width > 0 && needsBound(stored, to.Width) {
 		c.Loosen(math.MaxInt64)
 	}
 	if c.Slot > maxSlot {
 		c.Slot = 0
 	}
+}
+
+// needsBound reports whether the stored length of fixed-width values says little of what we can reach. So it is
+// for a series, and where the writer's compressor may have used repeats of three bytes, which ours cannot see.
+func needsBound(stored *parquet.Chunk, width int) bool {
+	shortRepeats := stored.Codec == codec.Gzip || stored.Codec == codec.Brotli || stored.Codec == codec.Zstd && width < 8
+	return shortRepeats || stored.PlainSize/seriesRatio > stored.Length
 }
 
 // rewritesMost is false if most of a thinned chunk's pages are copied.

@@ -1,8 +1,13 @@
 package splice
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 	"testing"
+
+	peer "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/brotli"
 
 	"icebergfs/internal/format/column"
 	"icebergfs/internal/format/parquet/writer"
@@ -29,5 +34,27 @@ func TestASlotIsFilledExactlyOrNotAtAll(t *testing.T) {
 	}
 	if overflows == 0 || int64(overflows) > c.Stored+pageAllowance {
 		t.Errorf("a chunk of %d bytes needs a slot of %d", c.Stored, overflows+1)
+	}
+}
+
+// Brotli shrinks these numbers far more than our zstd can.
+func TestASlotHoldsNumbersThatAnotherCompressorShrankMore(t *testing.T) {
+	type row struct {
+		Number int32 `parquet:"number,plain,id(1)"`
+	}
+	var stored bytes.Buffer
+	var all, want []row
+	keep := func(row int64) bool { return row%7 != 0 }
+	for i := range int64(75_000) {
+		if all = append(all, row{int32(i) * 3}); keep(i) {
+			want = append(want, all[i])
+		}
+	}
+	check(t, peer.Write(&stored, all, peer.Compression(&brotli.Codec{Quality: 9}), peer.PageBufferSize(80_000)))
+	f := pqtest.Open(t, stored.Bytes())
+	served := splice(t, f, f.Fields(), inPlace(f.Fields()), trial{keep: keep, slots: true})
+	got, err := peer.Read[row](bytes.NewReader(served), int64(len(served)))
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("%d of %d rows: %v", len(got), len(want), err)
 	}
 }
