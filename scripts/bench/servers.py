@@ -204,7 +204,11 @@ def rest_catalog(database: Path, s3: str) -> Iterator[str]:
     env = {"CATALOG_TYPE": "jdbc", "CATALOG_URI": f"jdbc:sqlite:{database}", "CATALOG_WAREHOUSE": f"s3://{BUCKET}"}
     env["CATALOG_IO__IMPL"] = "org.apache.iceberg.aws.s3.S3FileIO"
     env |= {"CATALOG_S3_ENDPOINT": s3, "CATALOG_S3_PATH__STYLE__ACCESS": "true", "CATALOG_CLIENT_REGION": REGION}
-    env |= {"CATALOG_S3_ACCESS__KEY__ID": KEY, "CATALOG_S3_SECRET__ACCESS__KEY": SECRET, "CATALOG_S3_SESSION__TOKEN": ""}
+    env |= {
+        "CATALOG_S3_ACCESS__KEY__ID": KEY,
+        "CATALOG_S3_SECRET__ACCESS__KEY": SECRET,
+        "CATALOG_S3_SESSION__TOKEN": "",
+    }
     java = ["java", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{classes}:{jars}"]
     with running(*java, "org.apache.iceberg.rest.RestServer", str(port), env=env, ready=lambda: listening(port)):
         yield f"http://127.0.0.1:{port}"

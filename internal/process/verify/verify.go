@@ -135,7 +135,7 @@ var metadataFile = regexp.MustCompile(`[^\s"]+\.metadata\.json(\.gz)?`)
 func (r *findings) fill(ctx context.Context, from *source.Source, member lake.Member, options Options) error {
 	if member.ListingError != nil {
 		r.leaveUnchecked(fmt.Errorf("the tables of this namespace: %w", member.ListingError))
-		return nil
+		return nil //nolint:nilerr // it is in the report
 	}
 	load := func() (*funnel.Table, error) {
 		state, err := from.Catalog.Load(ctx, member.Name, nil)
