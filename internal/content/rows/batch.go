@@ -112,16 +112,19 @@ func (r *run) read(ctx context.Context, t *task, emit func(*batch) error) error 
 		c.lineage = t.file.listed.Lineage
 	}
 	collect := func(read column.Range, vectors []*column.Vector) error { return c.collect(ctx, read, vectors) }
-	if t.room > 0 {
-		err = t.scanWide(ctx, rows, collect)
-	} else {
-		err = t.file.source.Scan(ctx, t.file, t.group, t.file.output, rows, collect)
-	}
-	if err != nil {
+	if err := t.scan(ctx, rows, collect); err != nil {
 		return err
 	}
 	c.batch.lastOf = t
 	return emit(c.batch)
+}
+
+// scan decodes the query's fields, for at least those rows.
+func (t *task) scan(ctx context.Context, rows []column.Range, visit func(column.Range, []*column.Vector) error) error {
+	if t.room > 0 {
+		return t.scanWide(ctx, rows, visit)
+	}
+	return t.file.source.Scan(ctx, t.file, t.group, t.file.output, rows, visit)
 }
 
 func firstRows(rows []column.Range, n int64) []column.Range {

@@ -94,6 +94,21 @@ func Scan(ctx context.Context, q Query, visit func(vectors []*column.Vector, row
 	})
 }
 
+// Inspect calls visit with the vectors of every stored row as they are decoded, which saves Scan's copying. It may
+// make several calls at once, in any order, and give a row twice. The query's files must have no residual.
+func Inspect(ctx context.Context, q Query, visit func(vectors []*column.Vector) error) error {
+	q.AsStored, q.NoPruning = true, true
+	return q.Table.Cache.Run(ctx, func(ctx context.Context) error {
+		r := newRun(q, position{})
+		defer r.finish()
+		inspect := func(ctx context.Context, t *task, _ func(struct{}) error) error {
+			defer r.end(t)
+			return t.scan(ctx, t.rows, func(_ column.Range, vectors []*column.Vector) error { return visit(vectors) })
+		}
+		return parallel.InOrder(r.tasks(r.files), mostTasks, 0, inspect)(ctx, nil)
+	})
+}
+
 // Count returns the number of rows, up to the limit. It does not open a file
 // that has no residual and no deletes.
 func Count(ctx context.Context, q Query) (int64, error) {

@@ -1,9 +1,7 @@
 package verify
 
 import (
-	"bytes"
 	"context"
-	"math"
 
 	"icebergfs/internal/base/fault"
 	"icebergfs/internal/content/deletes"
@@ -40,8 +38,7 @@ func decode(ctx context.Context, table *scan.Table, f funnel.File, d *scan.Delet
 			limits = append(limits, limit{index: i, column: c, bounds: f.Bounds(c)})
 		}
 	}
-	q := rows.Query{Table: table, Files: rows.These(file), Fields: fields, Limit: -1, NoPruning: true}
-	return rows.Scan(ctx, q, func(vectors []*column.Vector, _ int) error {
+	return rows.Inspect(ctx, rows.Query{Table: table, Files: rows.These(file), Fields: fields}, func(vectors []*column.Vector) error {
 		for i := range limits {
 			if err := limits[i].check(vectors); err != nil {
 				return err
@@ -112,60 +109,4 @@ func (l *limit) check(vectors []*column.Vector) error {
 		return fault.Corrupt("altered: %s has a value above the greatest that its manifest gives", l.column)
 	}
 	return nil
-}
-
-// A summary is what one vector holds.
-type summary struct {
-	hasNull, hasNaN, hasValue bool
-	least, greatest           schema.Value
-}
-
-func summarize(v *column.Vector, class schema.Class) (s summary) {
-	switch class {
-	case schema.ClassInt:
-		s.least.Int, s.greatest.Int = numberRange(&s, v.Ints[:v.Len], v.Nulls)
-	case schema.ClassFloat:
-		s.least.Float, s.greatest.Float = numberRange(&s, v.Floats[:v.Len], v.Nulls)
-	case schema.ClassDecimal:
-		s.least.Decimal, s.greatest.Decimal = valueRange(&s, v, func(i int) schema.Int128 { return v.Decimals[i] }, schema.Int128.Compare)
-	default:
-		s.least.Bytes, s.greatest.Bytes = valueRange(&s, v, v.Bytes, bytes.Compare)
-	}
-	return s
-}
-
-func numberRange[T int64 | float64](s *summary, numbers []T, nulls []bool) (least, greatest T) {
-	for i, x := range numbers {
-		switch {
-		case nulls != nil && nulls[i]:
-			s.hasNull = true
-		case math.IsNaN(float64(x)):
-			s.hasNaN = true
-		case !s.hasValue:
-			least, greatest, s.hasValue = x, x, true
-		case x < least:
-			least = x
-		case x > greatest:
-			greatest = x
-		}
-	}
-	return least, greatest
-}
-
-func valueRange[T any](s *summary, v *column.Vector, at func(int) T, compare func(a, b T) int) (least, greatest T) {
-	for i := range v.Len {
-		if v.IsNull(i) {
-			s.hasNull = true
-			continue
-		}
-		switch x := at(i); {
-		case !s.hasValue:
-			least, greatest, s.hasValue = x, x, true
-		case compare(x, least) < 0:
-			least = x
-		case compare(x, greatest) > 0:
-			greatest = x
-		}
-	}
-	return least, greatest
 }
