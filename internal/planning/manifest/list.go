@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,6 +46,9 @@ type List struct {
 	LooksWhole bool
 }
 
+// leaseStep spares the budget's lock a visit for each record.
+const leaseStep = 16 << 10
+
 // ReadList decodes a manifest list.
 func ReadList(ctx context.Context, file []byte, memory memo.Lease) (*List, error) {
 	header, err := avro.ReadHeader(file)
@@ -63,6 +65,7 @@ func ReadList(ctx context.Context, file []byte, memory memo.Lease) (*List, error
 	}
 	list, blocksRead := new(List), expander{header: header, memory: memory}
 	var sizes []blockSize
+	var unleased int64
 	for _, block := range blocks {
 		if err := blocksRead.expand(ctx, block); err != nil {
 			return nil, err
@@ -71,7 +74,11 @@ func ReadList(ctx context.Context, file []byte, memory memo.Lease) (*List, error
 		err := eachRecord(blocksRead.records, block.Records, func(d *avro.Decoder) error {
 			info, err := decoder.read(d)
 			list.Manifests = append(list.Manifests, info)
-			return cmp.Or(err, memory.Add(ctx, 2*info.footprint())) // twice, as the slice grows by copying
+			unleased += 2 * info.footprint() // twice, as the slice grows by copying
+			if err == nil && unleased >= leaseStep {
+				err, unleased = memory.Add(ctx, unleased), 0
+			}
+			return err
 		})
 		if err != nil {
 			return nil, err
