@@ -77,16 +77,19 @@ func (l *lease) change(ctx context.Context, more func() int64) error {
 	if r == nil {
 		return err
 	}
-	defer b.makeRoom()
 	select {
-	case err := <-r.answer:
-		return err
+	case err = <-r.answer:
 	case <-ctx.Done():
 		b.mu.Lock()
 		b.dismiss(ctx.Err(), func(other *request) bool { return other == r })
 		b.mu.Unlock()
-		return <-r.answer
+		err = <-r.answer
 	}
+	b.makeRoom()
+	if err == nil {
+		collectFor(r.more)
+	}
+	return err
 }
 
 // The methods below need budget.mu.

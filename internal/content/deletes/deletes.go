@@ -158,8 +158,9 @@ func without(ctx context.Context, rows []column.Range, positions *roaring64.Bitm
 	return live, nil
 }
 
-// cursorMemory is what reading that many columns of a group takes, but for pages of unusual size.
+// cursorMemory is what reading that many columns of a group takes, but for pages that lease their own memory.
 func cursorMemory(group column.Group, columns int) int64 {
-	const bytesPerColumn, bytesPerValue = 4 << 20, 16
-	return int64(columns) * max(min(bytesPerColumn, group.Bytes+bytesPerValue*min(group.Rows, bytesPerColumn)), 0)
+	const bytesPerValue = 16
+	most := group.CursorMemory()
+	return int64(columns) * max(min(most, 2*group.Bytes+bytesPerValue*min(group.Rows, most)), 0)
 }

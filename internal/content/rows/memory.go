@@ -6,13 +6,11 @@ import (
 
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/base/parallel"
+	"icebergfs/internal/format/column"
 	"icebergfs/internal/planning/scan"
 )
 
 const (
-	// bytesPerColumn is what a cursor holds: a read buffer, a dictionary, and a page before and after decoding.
-	bytesPerColumn = 4 << 20
-
 	// bytesOnTheWayOut is a task's batches and their text.
 	bytesOnTheWayOut = 14 << 20
 
@@ -42,8 +40,8 @@ func (r *run) measure(t *task) int64 {
 	columns := max(r.leaves, int64(len(t.file.tested)), 1)
 	// Rows are clamped since a footer may claim any number.
 	decoded := max(min(group.Bytes, limit), 0) + min(group.Rows, maxTaskRows)*columns*bytesPerValue
-	cursors := min(columns*bytesPerColumn, 2*decoded)
-	if room := max((limit-t.file.deletes.Size()-t.file.only.Size())/2-bytesOnTheWayOut, 2*bytesPerColumn); cursors > room {
+	cursors := min(columns*group.CursorMemory(), 2*decoded)
+	if room := max((limit-t.file.deletes.Size()-t.file.only.Size())/2-bytesOnTheWayOut, 2*column.UsualCursorMemory); cursors > room {
 		t.room, cursors = room, room
 	}
 	t.weight = min(cursors, max(group.Bytes, 0))

@@ -50,7 +50,7 @@ func (t *task) readSpan(ctx context.Context, span []column.Range) ([][]*column.V
 	}
 	vectors, size := make([][]*column.Vector, len(span)), int64(0)
 	for rest := t.file.output; len(rest) > 0; {
-		some, next := firstColumns(rest, t.room/2/bytesPerColumn), 0
+		some, next := firstColumns(rest, t.room/2/t.file.Groups()[t.group].CursorMemory()), 0
 		err := t.file.source.Scan(ctx, t.file, t.group, some, rows, func(_ column.Range, read []*column.Vector) error {
 			for i, v := range read {
 				own := column.Empty(&some[i].Field.Type)

@@ -34,6 +34,9 @@ type Group struct {
 	FirstRow int64 // its position in the file
 	Rows     int64
 	Bytes    int64 // an estimate of its size once decompressed
+
+	// PageBytes is an estimate of the most that one column's cursor holds without leasing it, or 0 if that is little.
+	PageBytes int64
 }
 
 // A Path leads to a field of a File, by indexes into Fields at each level.

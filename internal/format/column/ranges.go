@@ -119,6 +119,12 @@ func (g Group) BatchRows() int64 {
 	return max(1, min(mostRows, mostBytes/bytesPerRow))
 }
 
+// CursorMemory is what reading one column holds: a read buffer, a dictionary, and a page before and after decoding.
+func (g Group) CursorMemory() int64 { return max(UsualCursorMemory, g.PageBytes) }
+
+// UsualCursorMemory is CursorMemory where pages are of the usual size.
+const UsualCursorMemory = 4 << 20
+
 // Pick appends the places in a batch of its wanted rows, and returns the ranges that reach beyond it.
 func Pick(picks []int32, wanted []Range, batch Range) ([]int32, []Range) {
 	for ; len(wanted) > 0 && wanted[0].Start < batch.End; wanted = wanted[1:] {

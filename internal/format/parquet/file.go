@@ -164,6 +164,7 @@ func (f *File) parseGroups() error {
 				return errors.New("its columns overlap")
 			}
 			group.Bytes += chunks[j].PlainSize
+			group.PageBytes = max(group.PageBytes, chunks[j].UnleasedPageBytes())
 		}
 		f.groups, f.Chunks, f.rows = append(f.groups, group), append(f.Chunks, chunks), f.rows+group.Rows
 	}

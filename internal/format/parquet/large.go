@@ -17,16 +17,38 @@ import (
 	"icebergfs/internal/schema"
 )
 
-// Most pages are a megabyte or so, and the reader's usual allowance covers them.
-// But a writer that checks a page's size only every so many rows, as PyIceberg
-// does, puts hundreds of megabytes of long text in one page, or in one dictionary.
+// Most pages are a megabyte or so, and the reader's usual allowance covers them. It
+// grows for pages of a few megabytes, if the footer tells of them. Any other page
+// leases its memory first.
 //
-// Such a page leases its memory first. If it would take much of the budget and is
-// plain strings, it is not held at all: it is decompressed into the cache, which
-// spills to disk, and each batch of rows reads only its own values from there.
+// A writer that checks a page's size only every so many rows, as PyIceberg
+// does, puts hundreds of megabytes of long text in one page, or in one dictionary.
+// If such a page would take much of the budget and is plain strings, it is not held
+// at all: it is decompressed into the cache, which spills to disk, and each batch of
+// rows reads only its own values from there.
 
-// LargePage is the size from which a page asks for memory.
+// LargePage is the size from which no allowance covers a page.
 const LargePage = 16 << 20
+
+// usualPage is the size up to which a buffer is too small to estimate, and may be kept for the next chunk.
+const usualPage = 3 << 20
+
+// UnleasedPageBytes estimates the chunk's largest page, stored and decompressed, unless that is small or will lease its own memory.
+func (c *Chunk) UnleasedPageBytes() int64 {
+	if c.PlainSize <= usualPage {
+		return 0
+	}
+	pages, indexed := c.CountPages()
+	stored, plain := c.Length/max(pages, 1), c.PlainSize/max(pages, 1)
+	if pages > 0 && indexed == pages { // indexes hardly compress, so the rest is the dictionary
+		stored = min(max(c.Metadata.Field(spec.MetaDataOffset).Int()-c.Offset, 0), c.Length)
+		plain = c.PlainSize - (c.Length - stored)
+	}
+	if plain <= usualPage || plain >= LargePage {
+		return 0
+	}
+	return min(stored, plain) + plain + plain/8
+}
 
 // HasHugePages reports whether a chunk's pages may be too long, on average, to hold several times over.
 func (c *Chunk) HasHugePages() bool {
@@ -48,8 +70,13 @@ func (f *File) PageLimit() int64 {
 
 // A pageMemory is the leases of a reader's buffers, each of which only grows.
 type pageMemory struct {
-	lease memo.Lease
-	sizes [dictionaryBuffer + 1]int64
+	covered int64 // a smaller buffer needs no lease
+	lease   memo.Lease
+	sizes   [dictionaryBuffer + 1]int64
+}
+
+func newPageMemory(c *Chunk) pageMemory {
+	return pageMemory{covered: min(max(c.UnleasedPageBytes(), usualPage), LargePage)}
 }
 
 // The buffers.
@@ -71,7 +98,7 @@ func (f *File) Reserve(ctx context.Context, l *Leaf, what string) (memo.Lease, e
 func (s *pageStream) reserve(ctx context.Context, buffer int, size int64) (err error) {
 	m := &s.memory
 	more := size - m.sizes[buffer]
-	if size < LargePage || more <= 0 {
+	if size < m.covered || more <= 0 {
 		return nil
 	}
 	if m.lease == nil {
@@ -98,7 +125,7 @@ func (r *leafReader) makeRoom(ctx context.Context, p *Page, buffer int, how spec
 		return nil, r.stream.reserve(ctx, buffer, 2*size)
 	}
 	switch {
-	case size < LargePage || !isCompressed && buffer == dataBuffer:
+	case size < r.stream.memory.covered || !isCompressed && buffer == dataBuffer:
 		return nil, nil
 	case f.cache == nil || size <= f.cache.Limit()/4 || !isText || !r.codec.Streams():
 		return nil, r.stream.reserve(ctx, buffer, size)

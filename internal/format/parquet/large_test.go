@@ -13,6 +13,7 @@ import (
 	"icebergfs/cache"
 	"icebergfs/internal/base/memo"
 	"icebergfs/internal/format/column"
+	"icebergfs/internal/format/parquet"
 	"icebergfs/internal/testing/pqtest"
 )
 
@@ -67,5 +68,43 @@ func TestPagesLargerThanTheBudget(t *testing.T) {
 	}
 	if _, err := read(&snappy, tooLittle); !errors.Is(err, syscall.ENOMEM) || !strings.Contains(err.Error(), `test.parquet: column "text": a page needs`) {
 		t.Errorf("a page that can be neither held nor streamed gave %v", err)
+	}
+}
+
+func TestPagesOfAFewMegabytesAreForeseenOrLeased(t *testing.T) {
+	t.Parallel()
+	type row struct {
+		Text string `parquet:"text"`
+	}
+	const page, length = 8 << 20, 1 << 10
+	rows := make([]row, 3*page/length)
+	for i := range rows {
+		rows[i].Text = fmt.Sprintf("%-*d", length, i)
+	}
+	plain, dictionary := peer.DefaultEncoding(&peer.Plain), peer.DefaultEncoding(&peer.RLEDictionary)
+	for name, c := range map[string]struct {
+		rows     []row
+		options  []peer.WriterOption
+		foreseen bool
+	}{
+		"a plain page":                  {rows[:page/length], []peer.WriterOption{plain, peer.PageBufferSize(2 * page)}, true},
+		"uneven plain pages":            {rows, []peer.WriterOption{plain, peer.PageBufferSize(page + page/4)}, false},
+		"a dictionary":                  {rows[:page/length], []peer.WriterOption{dictionary}, true},
+		"a dictionary, then small ones": {rows, []peer.WriterOption{dictionary, peer.DictionaryMaxBytes(page)}, false},
+	} {
+		var file bytes.Buffer
+		check(t, peer.Write(&file, c.rows, append(c.options, peer.Compression(&peer.Zstd))...))
+		memory, err := cache.New(cache.Options{})
+		check(t, err)
+		f := pqtest.Open(t, file.Bytes())
+		f.UseCache(memo.Unseal(memory), memo.KeyOf("file"))
+		allowed, leased := f.Groups()[0].CursorMemory(), int64(0)
+		check(t, f.EachRun(t.Context(), 0, f.Leaves[0], []column.Range{{End: 1}}, func(*parquet.Run) {
+			leased = memory.Counters()["cache_reserved_bytes"]
+		}))
+		if allowed+leased < page || c.foreseen != (leased == 0) {
+			t.Errorf("%s: a page of %d bytes was allowed %d and leased %d", name, page, allowed, leased)
+		}
+		check(t, memory.Close())
 	}
 }

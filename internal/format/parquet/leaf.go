@@ -51,7 +51,7 @@ func (f *File) newLeafReader(group int, l *Leaf, wanted []column.Range) (*leafRe
 		r = new(leafReader)
 	}
 	r.leaf, r.codec, r.hasDictionary, r.page.Entries = l, c.Codec, false, 0
-	r.stream = pageStream{file: f, leaf: l, buffer: r.stream.buffer}
+	r.stream = pageStream{file: f, leaf: l, buffer: r.stream.buffer, memory: newPageMemory(c)}
 	r.group, r.wanted, r.started, r.seen, r.row, r.entry, r.value = group, wanted, false, 0, 0, 0, 0
 	return r, nil
 }
@@ -65,7 +65,9 @@ func (r *leafReader) release() {
 		return
 	}
 	r.stream.file, r.wanted = nil, nil
-	leafReaders[r.leaf.Iceberg.Kind].Put(r)
+	if max(cap(r.stream.buffer), cap(r.open.plain), cap(r.openDictionary.plain)) <= usualPage { // no budget counts the pool
+		leafReaders[r.leaf.Iceberg.Kind].Put(r)
+	}
 }
 
 func (r *leafReader) fail(err error) error { return r.stream.file.Blame(r.leaf, err) }

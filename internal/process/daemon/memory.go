@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// outsideHeap is the resident memory that Go's limit leaves out, which is mostly the program's text.
-	outsideHeap = 24 << 20
+	// outsideHeap is the resident memory that Go's limit leaves out, which is mostly the program's text, once it has done every kind of work.
+	outsideHeap = 32 << 20
 
 	// minLimit keeps a tiny --max-memory from having the collector run without a pause.
 	minLimit = 48 << 20

@@ -38,7 +38,8 @@ func (s *Splice) memory(c *Change, thorough bool) int64 {
 			stored := &s.file.Chunks[c.Group][from.Index]
 			pages, _ := stored.CountPages()
 			values, pages := 16*min(stored.Values, parquet.MaxRows), max(pages, 1)
-			bytes += min(4*stored.PlainSize+2*values, buffers) + 2*min(stored.PlainSize/pages, parquet.LargePage) + min(values/pages, 2*parquet.LargePage)
+			bytes += min(4*stored.PlainSize+2*values, buffers) + min(values/pages, 2*parquet.LargePage)
+			bytes += max(2*min(stored.PlainSize/pages, parquet.LargePage), stored.UnleasedPageBytes())
 		}
 	}
 	return bytes
